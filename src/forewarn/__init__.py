@@ -1,0 +1,3 @@
+"""Early warning of faults in power-plant equipment."""
+
+__version__ = "0.1.0"

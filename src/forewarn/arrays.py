@@ -1,0 +1,34 @@
+"""The array types that all stages share, and the decorator for their compiled loops."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Flags: TypeAlias = NDArray[np.bool_]
+Integers: TypeAlias = NDArray[np.int64]
+Stamps: TypeAlias = NDArray[np.int64]
+"""Microseconds since 1970: UTC where the data has a zone, else the plant's wall clock."""
+
+Saved: TypeAlias = dict[str, Any]
+"""What goes into a model file: JSON values and numeric arrays, nested in dicts and lists."""
+
+Memory: TypeAlias = dict[str, Any]
+"""What a stage carries from one chunk to the next. It has the form of `Saved`."""
+
+SECOND = 1_000_000
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+MONTH = 30 * DAY
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile a loop on first use and cache it on disk. Division by zero follows numpy."""
+    import numba
+
+    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))

@@ -1,0 +1,1 @@
+"""Which sensor, which cause, how severe, how soon."""

@@ -1,0 +1,1 @@
+"""Steam tables, units and equipment templates."""

@@ -1,0 +1,1 @@
+"""Feeds, store and console."""

@@ -1,0 +1,1 @@
+"""Models of healthy behaviour, a file each."""

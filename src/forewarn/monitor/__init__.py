@@ -1,0 +1,1 @@
+"""Joins the stages: methods, fit, score, stream and the model file."""

@@ -1,0 +1,1 @@
+"""Pictures and pages, shared by the HTML report and the console."""
