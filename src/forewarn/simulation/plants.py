@@ -1,14 +1,17 @@
 """Simulated plants: recordings whose faults are known."""
 
+import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from forewarn.arrays import DAY, MINUTE, SECOND, Floats, Integers
 from forewarn.data.recording import Recording
+from forewarn.equipment.asset import Asset, load_asset
 from forewarn.errors import OptionError, suggest
 from forewarn.simulation import heater, turbine
 from forewarn.simulation.dispatch import Shutdowns, follow_load, on_line, share_left
@@ -87,6 +90,10 @@ class Simulation:
     @property
     def asset_text(self) -> str:
         return self.plant.asset_text
+
+    @cached_property
+    def asset(self) -> Asset:
+        return load_asset(tomllib.loads(self.asset_text))
 
 
 def simulate(
