@@ -88,7 +88,8 @@ def select(name: str, sample: Floats, target: int, candidates: Flags, keep: int 
         raise OptionError(f"There is no selection '{name}'. {suggest(name, SELECTIONS)}")
     if keep is not None and keep < 2:
         raise OptionError(f"keep is {keep}, but it counts the target: give 2 or more.")
-    candidates = candidates & (np.arange(len(candidates)) != target)
+    candidates = candidates.copy()
+    candidates[target] = False
     if name == "none":
         return candidates
     worth = gains(name, sample, target, candidates)
@@ -96,10 +97,11 @@ def select(name: str, sample: Floats, target: int, candidates: Flags, keep: int 
         count = max(int((worth >= WEAKEST_SPEARMAN).sum()), FEWEST_SCREENED)
     else:
         count = (keep or KEEP) - 1
-    chosen = np.zeros_like(candidates)
+    chosen = np.zeros(len(candidates), np.bool_)
     # Rounded, so that a tie goes to the earlier tag whatever the units.
     chosen[np.argsort(-worth.round(9), kind="stable")[:count]] = True
-    return chosen & candidates
+    chosen &= candidates
+    return chosen
 
 
 def _ranks(values: Floats) -> Floats:
