@@ -1,0 +1,1 @@
+"""The default model: each tag regressed on the others and on their recent past."""

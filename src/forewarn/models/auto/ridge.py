@@ -1,0 +1,38 @@
+"""Every target's ridge regression from one inverse of the terms' Gram matrix."""
+
+import numpy as np
+
+from forewarn.arrays import Flags, Floats, Integers
+
+
+def precision(gram: Floats, penalty: Floats) -> Floats:
+    """The inverse of the mean products of the terms, with `penalty` on the diagonal."""
+    inverse: Floats = np.linalg.inv(gram / max(gram[0, 0], 1) + np.diag(penalty))
+    return inverse
+
+
+def coefficients(inverse: Floats, wanted: Integers, barred: Flags) -> Floats:
+    """(targets, terms): the regression of each `wanted` term on the terms not `barred` to it.
+
+    With P the inverse and D the barred terms, which include the wanted one, the coefficients are
+    the wanted term's column of -P[:, D] P[D, D]^-1 (the block inverse of a matrix).
+    """
+    found = np.empty(barred.shape)
+    sizes = barred.sum(axis=1)
+    for size in np.unique(sizes):
+        group = np.flatnonzero(sizes == size)
+        dropped = np.nonzero(barred[group])[1].reshape(len(group), size)
+        block = inverse[dropped[:, :, None], dropped[:, None, :]]
+        unit = (dropped == wanted[group, None]).astype(float)
+        weights = np.linalg.solve(block, unit[:, :, None])
+        found[group] = -(weights * inverse[dropped]).sum(axis=1)
+    found[barred] = 0.0
+    return found
+
+
+def squared_error(gram: Floats, wanted: Integers, found: Floats) -> Floats:
+    """Per target: the summed squared residual of coefficients `found` on the rows of `gram`."""
+    residual = -found
+    residual[np.arange(len(wanted)), wanted] += 1
+    error: Floats = ((residual @ gram) * residual).sum(axis=1)
+    return np.maximum(error, 0)

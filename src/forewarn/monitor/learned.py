@@ -1,0 +1,131 @@
+"""What `fit` learned for one asset."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from forewarn.alarms.base import Reach, Rule
+from forewarn.arrays import Integers, Saved
+from forewarn.data.spans import Span
+from forewarn.models.base import Model
+from forewarn.models.registry import model_class
+from forewarn.monitor.cleaning import Cleaner
+from forewarn.monitor.episodes import Episodes
+from forewarn.monitor.familiarity import Familiarity
+from forewarn.monitor.methods import RULES, Method
+from forewarn.monitor.storage import pack
+
+if TYPE_CHECKING:
+    from forewarn.equipment.asset import Asset
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The data that a monitor learned from, and what was noticed in it."""
+
+    name: str
+    method: str
+    seed: int
+    false_events_per_month: float
+    zone: str | None
+    timed: bool
+    interval: int
+    """The usual time between rows, in microseconds."""
+    rows: int
+    """The healthy rows that were used."""
+    healthy: list[Span]
+    """The healthy spans, cut to the data."""
+    excluded: list[Span]
+    """What the user left out."""
+    suspect: list[Span]
+    """Stretches of the healthy spans that did not look healthy, and were left out."""
+    units: dict[str, str]
+    descriptions: dict[str, str]
+    read_options: dict[str, Any]
+    set_aside: dict[str, str]
+    """The reason for each tag that is not used."""
+    notes: list[str]
+
+    @classmethod
+    def restore(cls, saved: Saved) -> Self:
+        spans = {
+            key: [Span(*span) for span in saved[key]] for key in ("healthy", "excluded", "suspect")
+        }
+        return cls(**(saved | spans))
+
+
+@dataclass(frozen=True)
+class Learned:
+    origin: Origin
+    method: Method
+    targets: tuple[str, ...]
+    cleaner: Cleaner
+    familiarity: Familiarity
+    model: Model
+    rule: Rule
+    episodes: Episodes
+
+    @property
+    def asset(self) -> "Asset | None":
+        return self.cleaner.asset
+
+    @property
+    def tags(self) -> tuple[str, ...]:
+        return self.cleaner.tags
+
+    @cached_property
+    def target_lines(self) -> Integers:
+        """Each target's position in `tags`."""
+        return np.array([self.tags.index(target) for target in self.targets])
+
+    @cached_property
+    def residual_statistics(self) -> dict[str, int]:
+        """Per target that has one: which of the model's statistics is its residual."""
+        return {
+            self.targets[statistic.target]: index
+            for index, statistic in enumerate(self.model.statistics)
+            if statistic.target is not None and statistic.name == "residual"
+        }
+
+    @cached_property
+    def reach(self) -> dict[str, Reach]:
+        """Per target: the smallest lasting shift that raises an alarm, in the tag's unit."""
+        return {tag: self.rule.reach(index) for tag, index in self.residual_statistics.items()}
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """The checksum of the monitor's file: equal only for equal monitors."""
+        return pack(self.saved())[-16:].hex()
+
+    def saved(self) -> Saved:
+        return {
+            "origin": asdict(self.origin),
+            "method": asdict(self.method),
+            "targets": self.targets,
+            "asset": self.asset and self.asset.saved(),
+            "cleaner": self.cleaner.saved(),
+            "familiarity": asdict(self.familiarity),
+            "model": self.model.saved(),
+            "rule": self.rule.saved(),
+            "episodes": self.episodes.saved(),
+        }
+
+    @classmethod
+    def restore(cls, saved: Saved) -> Self:
+        method, asset = Method(**saved["method"]), None
+        if saved["asset"]:
+            from forewarn.equipment.asset import Asset
+
+            asset = Asset.restore(saved["asset"])
+        return cls(
+            Origin.restore(saved["origin"]),
+            method,
+            tuple(saved["targets"]),
+            Cleaner.restore(saved["cleaner"], asset),
+            Familiarity(**saved["familiarity"]),
+            model_class(method.model).restore(saved["model"]),
+            RULES[method.rule].restore(saved["rule"]),
+            Episodes.restore(saved["episodes"], asset),
+        )

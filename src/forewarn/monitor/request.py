@@ -1,0 +1,57 @@
+"""What a user asks of `fit`, checked before any data is read."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any
+
+from forewarn.data.spans import Spans
+from forewarn.errors import OptionError
+from forewarn.models.registry import model_class
+from forewarn.monitor.methods import Method, require_known
+from forewarn.monitor.presets import PRESETS
+
+if TYPE_CHECKING:
+    from forewarn.equipment.asset import Asset
+
+FALSE_EVENTS_PER_MONTH = 0.25
+
+
+@dataclass(frozen=True)
+class Request:
+    name: str
+    """The method's name."""
+    method: Method
+    targets: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    healthy: Spans = None
+    exclude: Spans = None
+    asset: "Asset | None" = None
+    seed: int = 0
+    false_events_per_month: float = FALSE_EVENTS_PER_MONTH
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.seed, Integral) or not 0 <= int(self.seed) < 2**31:
+            raise OptionError(f"The seed must be a whole number from 0 up, not {self.seed!r}.")
+        rate: object = self.false_events_per_month
+        if not isinstance(rate, Real) or not 0.001 <= float(rate) <= 1000:
+            raise OptionError(f"False events per month must be from 0.001 to 1000, not {rate!r}.")
+
+
+def choose_method(name: str, settings: Mapping[str, Any] | None, **stages: Any) -> Method:
+    """The named preset, with each stage that is not None swapped in."""
+    require_known("method", name, PRESETS)
+    preset = PRESETS[name]
+    method = replace(preset, **{key: value for key, value in stages.items() if value is not None})
+    inherited = preset.settings if method.model == preset.model else {}
+    for setting in settings or {}:
+        require_known(f"{method.model} setting", setting, model_class(method.model).defaults)
+    return replace(method, settings={**inherited, **(settings or {})})
+
+
+def names(given: str | Iterable[str] | None) -> tuple[str, ...]:
+    """One tag, several or none, each once."""
+    if given is None:
+        return ()
+    several = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    return tuple(dict.fromkeys(str(name) for name in several))

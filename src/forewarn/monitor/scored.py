@@ -1,0 +1,37 @@
+"""Everything that scoring found out about one chunk."""
+
+from dataclasses import dataclass
+
+from numpy import int32
+from numpy.typing import NDArray
+
+from forewarn.alarms.base import Assessment
+from forewarn.alarms.states import Codes
+from forewarn.arrays import Flags, Floats, Stamps
+
+
+@dataclass(frozen=True, slots=True)
+class Scored:
+    time: Stamps
+    state: Codes
+    """Position in `STATES`."""
+    score: Floats
+    """Above 1: over the limit. NaN where there is none."""
+    leading: NDArray[int32]
+    """The leading tag's position among the targets, or -1."""
+    open: Flags
+    """Whether an event is open after the row."""
+    readings: Floats
+    """(tags, rows), as read."""
+    cleaned: Floats
+    """(tags then derived quantities, rows), as the model saw them: NaN if frozen or off."""
+    new: Flags
+    """(tags, rows): outside the learned conditions."""
+    actual: Floats
+    expected: Floats
+    """(targets, rows), in engineering units."""
+    assessment: Assessment
+    """Per statistic of the model: its score, its smoothed value and the limit on that."""
+
+    def __len__(self) -> int:
+        return len(self.time)

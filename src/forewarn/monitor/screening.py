@@ -1,0 +1,146 @@
+"""The first stage: blanks frozen readings, and tells when the machine is stopped or settling."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from forewarn.alarms.states import NORMAL, OFF, Codes
+from forewarn.arrays import HOUR, Flags, Floats, Integers, Memory, Stamps, kernel
+from forewarn.data.rows import Rows
+
+_COLLAPSED = 0.15
+"""A flow, pressure or load below this share of its usual high level has collapsed."""
+_QUORUM = 0.25
+"""The share of such tags that collapse when the machine stops."""
+_RUN_MARGIN = 4
+_SHORTEST_FREEZE = 6
+_NO_FLAGS = np.zeros((0, 0), bool)
+
+
+@dataclass(frozen=True)
+class Screen:
+    interval: int
+    frozen_after: Integers
+    """Per tag, then for all tags at once: how long readings may stay exactly the same."""
+    collapse: Floats
+    """Per tag: the level below which it speaks for a stop; -inf for one that cannot tell."""
+    quorum: int
+    settle: int
+    """The longest wait after a stop. A short stop needs no longer than it lasted."""
+
+    @classmethod
+    def fit(cls, sample: Floats, interval: int, running: Flags | None) -> Self:
+        """Learn from runs of healthy rows. `running` is the user's rule on them, if any."""
+        collapse, quorum = np.full(len(sample), -np.inf), 1
+        if running is None:
+            collapse, quorum = _stop_levels(sample)
+            running = (sample < collapse[:, None]).sum(axis=0) < quorum
+        sample = sample[:, running]
+        same = sample[:, 1:] == sample[:, :-1]
+        all_same = (same | np.isnan(sample[:, 1:])).all(axis=0) & same.any(axis=0)
+        runs = np.array([_longest_usual_run(line) for line in (*same, all_same)])
+        frozen_after = np.maximum(_RUN_MARGIN * runs, _SHORTEST_FREEZE) * interval
+        frozen_after[-1] = max(_RUN_MARGIN * runs[-1], 2) * interval
+        return cls(interval, frozen_after, collapse, quorum, max(2 * HOUR, 6 * interval))
+
+    def start(self) -> Memory:
+        tags = len(self.collapse)
+        return {
+            "last": np.full(tags, np.nan),
+            "unchanged": np.zeros(tags + 1, np.int64),
+            "clock": np.zeros(3, np.int64),
+        }
+
+    def step(self, memory: Memory, rows: Rows, stopped: Flags | None) -> tuple[Floats, Codes]:
+        """The readings, NaN where frozen or off, and each row's condition: normal or off."""
+        return _screen(
+            rows.time,
+            rows.values,
+            _NO_FLAGS if rows.held is None else rows.held,
+            np.zeros(len(rows), bool) if stopped is None else stopped,
+            (self.interval, self.quorum, self.settle),
+            self.frozen_after,
+            self.collapse,
+            memory["last"],
+            memory["unchanged"],
+            memory["clock"],
+        )
+
+
+def _stop_levels(sample: Floats) -> tuple[Floats, int]:
+    """Find the tags that stay well above zero while running, and fall together if they fall."""
+    levels = np.full(len(sample), -np.inf)
+    for tag, line in enumerate(sample):
+        if len(line := line[~np.isnan(line)]):
+            low, high = np.quantile(line, [0.01, 0.95])
+            if high > 0 and low > -_COLLAPSED * high and np.ptp(line) > 0:
+                levels[tag] = _COLLAPSED * high
+    while True:
+        quorum = max(2, int(np.ceil(_QUORUM * np.isfinite(levels).sum())))
+        collapsed = sample < levels[:, None]
+        running = collapsed.sum(axis=0) < quorum
+        alone = (collapsed & running).sum(axis=1) / max(running.sum(), 1)
+        if alone.max() <= 0.02:
+            return levels, quorum
+        levels[alone.argmax()] = -np.inf
+
+
+def _longest_usual_run(same: Flags) -> int:
+    """The most repeats in a row, leaving out the two longest runs: those may be freezes."""
+    runs = np.sort(np.diff(np.flatnonzero(np.concatenate(([True], ~same, [True])))) - 1)
+    return int(runs[-3] if len(runs) >= 30 else len(same))
+
+
+@kernel
+def _screen(
+    time: Stamps,
+    values: Floats,
+    held: Flags,
+    stopped: Flags,
+    settings: tuple[int, int, int],
+    frozen_after: Integers,
+    collapse: Floats,
+    last: Floats,
+    unchanged: Integers,
+    clock: Integers,
+) -> tuple[Floats, Codes]:
+    interval, quorum, settle = settings
+    tags, rows = values.shape
+    passed = np.empty(rows, np.int64)
+    for row in range(rows):
+        passed[row] = abs(time[row] - (time[row - 1] if row else clock[0]))
+    passed[0] = passed[0] if clock[2] else interval
+    clock[0], clock[2] = time[-1], 1
+    live = values.copy()
+    moved, repeated = np.zeros(rows, np.bool_), np.zeros(rows, np.int32)
+    collapsed = np.zeros(rows, np.int32)
+    for tag in range(tags):
+        line, before, flat = values[tag], last[tag], unchanged[tag]
+        for row in range(rows):
+            collapsed[row] += line[row] < collapse[tag]
+        for row in range(rows):
+            if line[row] == before:
+                if len(held) == 0 or not held[tag, row]:
+                    flat += min(passed[row], interval)
+                    repeated[row] += 1
+                if flat >= frozen_after[tag]:
+                    live[tag, row] = np.nan
+            elif not np.isnan(line[row]):
+                before, flat, moved[row] = line[row], 0, True
+        last[tag], unchanged[tag] = before, flat
+    condition = np.full(rows, NORMAL, np.int8)
+    for row in range(rows):
+        if moved[row]:
+            unchanged[tags] = 0
+        elif repeated[row] > tags // 2:
+            unchanged[tags] += min(passed[row], interval)
+        if stopped[row] or collapsed[row] >= quorum:
+            clock[1] = min(max(clock[1] + passed[row], 6 * interval), settle)
+            condition[row] = OFF
+        elif clock[1] > 0:
+            clock[1] = max(clock[1] - passed[row], 0)
+            condition[row] = OFF
+        if condition[row] == OFF or unchanged[tags] >= frozen_after[tags]:
+            live[:, row] = np.nan
+    return live, condition
