@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from forewarn.arrays import Saved
+from forewarn.data.durations import parse_duration
 from forewarn.data.options import ReadOptions
 from forewarn.equipment.template import Kind, known_kinds
 from forewarn.equipment.units import PRESSURE, STANDARD_ATMOSPHERE, Unit, resolve
@@ -80,7 +81,7 @@ def interpret(table: Mapping[str, Any], default_name: str) -> Saved:
         "inputs": [tag for tag in inputs if tag not in watched],
         "units": {tag: unit for tag, unit in units.items() if unit},
         "running": _running(table["running"]) if "running" in table else None,
-        "read": ReadOptions.from_mapping(table.get("read", {})).given(),
+        "read": options_as_text(ReadOptions.from_mapping(table.get("read", {}))),
         "limits": {
             key if key in units else tag_of.get(key, key): _limit(key, value)
             for key, value in table.get("limits", {}).items()
@@ -96,6 +97,13 @@ def find_kind(name: object) -> Kind:
     if not isinstance(name, str) or name not in kinds:
         raise OptionError(f"There is no kind '{name}'. {suggest(str(name), kinds)}")
     return kinds[name]
+
+
+def options_as_text(options: ReadOptions) -> dict[str, str]:
+    return {
+        name: value if isinstance(value, str) else f"{parse_duration(value)}us"
+        for name, value in options.given().items()
+    }
 
 
 def _roles(entries: Mapping[str, Any], kind: Kind, ambient: float) -> Saved:

@@ -124,15 +124,16 @@ def _in_range(kind: Kind, role: str) -> Necessity:
 
 
 def _likely_fix(asset: "Asset", sample: _Sample, broken: list[Necessity]) -> str:
-    """The single changes that mend most and, among those, mix the fewest units."""
+    """The single changes that mend most and, among those, mix the fewest units and touch least."""
     costs = {
         advice: (
             len(_broken(asset.template, roles, sample)),
-            len({(source.unit.factor, source.unit.offset) for source in roles.values()}),
+            len({source.unit.text.casefold() for source in roles.values()}),
+            sum(roles[role] != source for role, source in asset.roles.items()),
         )
         for advice, roles in _repairs(asset, set(broken[0].roles))
     }
-    least = min(costs.values(), default=(len(broken), 0))
+    least = min(costs.values(), default=(len(broken), 0, 0))
     if least[0] < len(broken):
         best = [advice for advice, cost in costs.items() if cost == least]
         return f"Likely fix: {', or '.join(best[:3])}."

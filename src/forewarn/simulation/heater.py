@@ -133,7 +133,7 @@ def _counterflow(conductance: Floats, smaller: Floats, larger: Floats) -> Floats
     """Effectiveness of a counterflow exchanger between two heat-capacity rates (kW/K)."""
     ratio = smaller / larger
     decay = np.exp(-conductance / smaller * (1 - ratio))
-    return (1 - decay) / (1 - ratio * decay)
+    return np.asarray((1 - decay) / (1 - ratio * decay))
 
 
 def run(timeline: Timeline, load: Floats, fault: Mapping[str, Floats]) -> dict[str, Floats]:

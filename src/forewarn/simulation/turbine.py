@@ -5,6 +5,7 @@ extraction, and a rear group down to the exhaust. Units: MPa, degC, kg/s and kJ/
 """
 
 from collections.abc import Mapping
+from typing import TypeAlias
 
 import numpy as np
 
@@ -40,21 +41,22 @@ RATED_POWER = 660.0
 RATED_FLOW = 539.0
 _RATED_WORK = 415.0  # of this turbine, per kg of main steam
 _SHARE_OF_POWER = 0.33
-# Rated states: (pressure, temperature).
+_State: TypeAlias = tuple[float, float]  # pressure and temperature
 _MAIN, _FIRST_STAGE, _EXTRACTION, _REHEAT = (24.2, 566.0), (18.0, 521.0), (6.6, 368.0), (4.1, 566.0)
 _EXHAUST_PRESSURE = 4.5
 
 
 def cone_law(
-    flow: Floats, temperature: Floats, back: Floats, rated: tuple[float, float], rated_back: float
+    flow: Floats, inlet: tuple[Floats, Floats], back: Floats, rated: _State, rated_back: float
 ) -> Floats:
     """The pressure ahead of a stage group that passes `flow`, a share of its rated capacity.
 
-    Stodola: flow is proportional to sqrt((inlet pressure^2 - back pressure^2) / inlet kelvins).
+    Stodola: flow is proportional to sqrt((p^2 - back^2) / (p v)). The product p v changes
+    little, so an estimate of the `inlet` pressure and temperature gives it.
     """
-    rated_pressure, rated_temperature = rated
-    warmth = (temperature + steam.ZERO_CELSIUS) / (rated_temperature + steam.ZERO_CELSIUS)
-    return np.sqrt(back**2 + flow**2 * warmth * (rated_pressure**2 - rated_back**2))
+    rated_pv = rated[0] * steam.volume(np.array(rated[:1]), np.array(rated[1:]))
+    pv_ratio = inlet[0] * steam.volume(*inlet) / rated_pv
+    return np.asarray(np.sqrt(back**2 + flow**2 * pv_ratio * (rated[0] ** 2 - rated_back**2)))
 
 
 def expand(
@@ -91,21 +93,30 @@ def run(timeline: Timeline, load: Floats, fault: Mapping[str, Floats]) -> dict[s
     rear_efficiency = 0.88 * condition * (1 - 0.03 * (1 - load) ** 2)
 
     # The governor makes up for lost work with more steam. A second pass settles that, and the
-    # temperatures in the cone law.
+    # states in the cone law.
     flow, first_stage, extraction = demand, main - 50, main - 200
+    first_pressure, extraction_pressure, reheat_pressure = (
+        rated[0] * flow for rated in (_FIRST_STAGE, _EXTRACTION, _REHEAT)
+    )
     for _ in range(2):
         passed = flow
-        reheat_pressure = cone_law(flow * reheat_share, reheat, np.zeros_like(flow), _REHEAT, 0.0)
+        reheat_pressure = cone_law(
+            flow * reheat_share, (reheat_pressure, reheat), np.zeros_like(flow), _REHEAT, 0.0
+        )
         exhaust_pressure = reheat_pressure * _EXHAUST_PRESSURE / _REHEAT[0]
         extraction_pressure = cone_law(
             flow * rear_share / rear_area,
-            extraction,
+            (extraction_pressure, extraction),
             exhaust_pressure,
             _EXTRACTION,
             _EXHAUST_PRESSURE,
         )
         first_pressure = cone_law(
-            flow / front_area, first_stage, extraction_pressure, _FIRST_STAGE, _EXTRACTION[0]
+            flow / front_area,
+            (first_pressure, first_stage),
+            extraction_pressure,
+            _FIRST_STAGE,
+            _EXTRACTION[0],
         )
         ratio = first_pressure / main_pressure
         # Throttling in the valves takes a growing part of the drop as they close.
