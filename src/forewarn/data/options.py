@@ -28,9 +28,9 @@ class ReadOptions:
     date_order: str | None = _option("Order of day, month and year.", "dmy", "mdy", "ymd")
     decimal: str | None = _option("The decimal mark.", "point", "comma")
     encoding: str | None = _option("Text encoding, such as utf-8, cp1251 or shift_jis.")
-    time_column: str | None = _option("The column that holds the stamps.")
+    time_column: str | None = _option("The column that holds the stamps, or none.")
     sheet: str | None = _option("The one sheet of a workbook to read.")
-    unit: str | None = _option("Which asset to read from a file that holds several.")
+    asset_name: str | None = _option("Which asset to read from a file that holds several.")
     good_quality: str | None = _option("Quality codes that mean good, such as 0 or 192-219.")
     every: str | timedelta | None = _option("Average the rows over this interval, such as 10min.")
     longest_gap: str | timedelta | None = _option(

@@ -10,9 +10,12 @@ import polars as pl
 
 from forewarn.arrays import MINUTE
 from forewarn.data.clock import TIME, time_series
+from forewarn.data.findings import Findings
 from forewarn.data.frames import tidy
 from forewarn.data.options import ReadOptions
+from forewarn.data.part import Part
 from forewarn.data.recording import Recording
+from forewarn.data.store import Store
 from forewarn.errors import DataError
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
@@ -43,7 +46,10 @@ def as_recording(
     zone = getattr(table[TIME].dtype, "time_zone", None)
     if not (np.diff(table[TIME].to_physical().to_numpy()) > 0).all():
         table = table.unique(TIME, keep="last").sort(TIME)
-    return Recording(table, zone=zone, timed=timed, name=name)
+    store = Store.sharing(table.get_columns()[1:], table.height)
+    columns = {tag: index for index, tag in enumerate(table.columns[1:])}
+    part = Part(columns, table[TIME].to_physical().to_numpy(), store)
+    return Recording(part, Findings(), zone=zone, timed=timed, name=name)
 
 
 def _file(path: Path) -> pl.DataFrame:

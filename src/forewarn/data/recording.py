@@ -2,37 +2,36 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-import numpy as np
 import polars as pl
 
-from forewarn.data.clock import TIME, usual_step
+from forewarn.data.clock import show_time, time_series, usual_step
+from forewarn.data.findings import Findings
+from forewarn.data.headings import split_heading
+from forewarn.data.part import Part
 from forewarn.data.rows import Rows
 
 
 class Recording:
+    """What `forewarn.read` returns. Stamps rise strictly, and there is at least one row."""
+
     def __init__(
-        self,
-        table: pl.DataFrame,
-        *,
-        zone: str | None = None,
-        timed: bool = True,
-        name: str = "data",
-        units: Mapping[str, str] | None = None,
-        descriptions: Mapping[str, str] | None = None,
-        notes: Sequence[str] = (),
+        self, part: Part, findings: Findings, *, name: str, zone: str | None, timed: bool = True
     ) -> None:
-        self._table = table
-        self.tags: tuple[str, ...] = tuple(table.columns[1:])
-        self.units = dict(units or {})
-        self.descriptions = dict(descriptions or {})
-        self.notes = list(notes)
+        self.part = part
+        self.findings = findings
         self.name = name
         self.zone = zone
+        """The plant's zone, in which case stamps are UTC; None if they are naive."""
         self.timed = timed
-        self.rows = table.height
-        stamps = table[TIME].to_physical().to_numpy()
-        self.start, self.end = int(stamps[0]), int(stamps[-1])
-        self.step = usual_step(stamps)
+        """False if the data had no stamps, so that evenly spaced ones were made up."""
+        self.tags = part.tags
+        self.units = _of_tags(findings.units, part)
+        self.descriptions = _of_tags(findings.descriptions, part)
+        self.notes = findings.notes()
+        self.rows = len(part)
+        self.start, self.end = int(part.stamps[0]), int(part.stamps[-1])
+        self.step = usual_step(part.stamps)
+        """The usual time between rows in microseconds; 0 for a single row."""
 
     @classmethod
     def from_frame(
@@ -55,16 +54,31 @@ class Recording:
     def __len__(self) -> int:
         return self.rows
 
+    def __repr__(self) -> str:
+        span = f"{show_time(self.start, self.zone)} to {show_time(self.end, self.zone)}"
+        return f"<Recording {self.name!r}: {len(self.tags)} tags, {self.rows:,} rows, {span}>"
+
     @property
     def frame(self) -> pl.DataFrame:
-        """`time`, then a float column per tag, in time order."""
-        return self._table
+        """`time`, then a float column per tag, in time order. A missing reading is null."""
+        stored = self.part.values.columns()
+        columns = [stored[column].alias(tag) for tag, column in self.part.columns.items()]
+        columns = [c.fill_nan(None) if c.is_nan().any() else c for c in columns]
+        return pl.DataFrame([time_series(self.part.stamps, self.zone), *columns])
 
     def chunks(self, tags: Sequence[str], size: int) -> Iterator[Rows]:
         """The rows, at most `size` at a time. A tag that the recording lacks is all NaN."""
-        for offset in range(0, self.rows, size):
-            part = self._table.slice(offset, size)
-            values = np.empty((len(tags), part.height))
-            for row, tag in zip(values, tags, strict=True):
-                row[:] = part[tag].to_numpy() if tag in self.tags else np.nan
-            yield Rows(part[TIME].to_physical().to_numpy(writable=True), values)
+        for start in range(0, self.rows, size):
+            yield self.part.rows(tags, start, start + size)
+
+    def tag_named(self, name: str) -> str:
+        """The tag that a user means who types a file's heading whole, with its unit or server.
+
+        Any other name comes back as it is.
+        """
+        bare = split_heading(name)[0]
+        return bare if name not in self.part.columns and bare in self.part.columns else name
+
+
+def _of_tags(texts: Mapping[str, str], part: Part) -> dict[str, str]:
+    return {tag: text for tag, text in texts.items() if text and tag in part.columns}

@@ -1,0 +1,178 @@
+"""Which of the rows above the data names the tags, and which give units and descriptions."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from forewarn.data import vocabulary as words
+from forewarn.data.clock import TIME
+from forewarn.data.vocabulary import is_unit
+
+FORMULA_LEADS = ("=", "+", "-", "@", "\t", "\r", "\n")
+PARQUET_KEY = "forewarn"
+"""Under which a Parquet file that forewarn wrote keeps units and descriptions."""
+
+_SERVER = re.compile(r"^\\\\[^\\]+\\(?=[^\\]+$)")
+_BRACKETED = re.compile(r"(.*\S)\s*(?:\(([^()]*)\)|\[([^\[\]]*)\])")
+_CODE = re.compile(r"(?=.*[A-Za-z])(?=.*[\d_.:\\-])[!-~]+")
+_NEAREST_ROWS = 12
+
+
+@dataclass
+class Heading:
+    """A cell per column; empty where the file says nothing."""
+
+    names: list[str]
+    units: list[str]
+    descriptions: list[str]
+    row: int | None = None
+    """Where the names stand, among the rows above the data."""
+    others: list[list[str]] = field(default_factory=list)
+    """The rows above the data that are not part of the heading: titles and legends."""
+
+
+def split_heading(text: str) -> tuple[str, str]:
+    """The tag and the unit in a heading such as "Flow [t/h]", without a server's name."""
+    name = _SERVER.sub("", text)
+    if len(name) < 500 and (match := _BRACKETED.fullmatch(name)):
+        stem, in_round, in_square = match.groups()
+        if in_round is not None and (is_unit(in_round) or in_round == "-"):
+            return stem, in_round
+        if in_square is not None and not in_square.isdigit():
+            return stem, in_square
+    return name, ""
+
+
+def tag_names(headings: Sequence[str]) -> list[tuple[str, str]]:
+    """A distinct name and a unit for each heading. What tells two apart stays in their names."""
+    headings = [_unguarded(text) for text in headings]
+    split = [split_heading(text) for text in headings]
+    uses = Counter(name for _, (name, _) in set(zip(headings, split, strict=True)))
+    split = [
+        pair if uses[pair[0]] == 1 else (text, "")
+        for text, pair in zip(headings, split, strict=True)
+    ]
+    names = distinct([name for name, _ in split])
+    return [(name, unit) for name, (_, unit) in zip(names, split, strict=True)]
+
+
+def distinct(names: Sequence[str]) -> list[str]:
+    """The names, with a number added to each that repeats another or the time column's."""
+    taken, uses, result = {TIME, *names}, Counter([TIME]), []
+    for name in names:
+        free = name
+        while uses[name] and free in taken:
+            uses[name] += 1
+            free = f"{name} ({uses[name]})"
+        uses[name] = uses[name] or 1
+        taken.add(free)
+        result.append(free)
+    return result
+
+
+def _unguarded(text: str) -> str:
+    """Undo `spreadsheet_text`."""
+    guarded = text.startswith("'") and text.lstrip("' ").startswith(FORMULA_LEADS)
+    return text[1:] if guarded else text
+
+
+def find_heading(above: list[list[str]], label: int, values: Sequence[int], width: int) -> Heading:
+    """Read the rows above the data, all `width` long.
+
+    `label` is the time column, where rows often say what they are; `values` hold the readings.
+    """
+    nothing = [""] * width
+    filled = [index for index, row in enumerate(above) if any(row)][-_NEAREST_ROWS:]
+    scores = {index: _score_as_names(above[index], label, values) for index in reversed(filled)}
+    best = max(scores, key=scores.__getitem__, default=None)
+    if best is None or scores[best] <= 0:
+        return Heading(nothing, nothing, nothing, None, above)
+    heading = Heading(list(above[best]), nothing, nothing, best)
+    first = best
+    while first > filled[0] and any(above[first - 1]):
+        first -= 1
+    used = {best}
+    for index in sorted((i for i in filled if i >= first), key=lambda i: abs(i - best - 0.1))[1:]:
+        row = above[index]
+        cells = [row[column] for column in values if row[column]]
+        unlabelled = not row[label] or row[label] in words.TIME
+        if not any(heading.units) and (
+            row[label] in words.UNIT or (_unit_share(cells) >= 0.5 and (unlabelled or index > best))
+        ):
+            heading.units = [_bare_unit(cell) for cell in row]
+        elif not any(heading.descriptions) and (
+            row[label] in words.DESCRIPTION or (unlabelled and _describes(cells, len(values)))
+        ):
+            heading.descriptions = row
+        elif not unlabelled:
+            continue
+        used.add(index)
+        if not heading.names[label] and row[label] in words.TIME:
+            heading.names[label] = row[label]
+    heading.others = [row for index, row in enumerate(above) if index not in used]
+    return heading
+
+
+def _bare_unit(cell: str) -> str:
+    return cell[1:-1].strip() if cell[:1] + cell[-1:] in ("[]", "()") else cell
+
+
+def _unit_share(cells: Sequence[str]) -> float:
+    bracketed = (cell[0] == "[" and cell[-1] == "]" for cell in cells)
+    units = sum(b or is_unit(c) or c == "-" for b, c in zip(bracketed, cells, strict=True))
+    return units / max(len(cells), 1)
+
+
+def _describes(cells: Sequence[str], columns: int) -> bool:
+    wordy = [cell for cell in cells if sum(map(str.isalpha, cell)) >= 2]
+    return 2 * len(set(wordy)) > len(cells) and 2 * len(cells) >= columns
+
+
+def _score_as_names(row: Sequence[str], label: int, values: Sequence[int]) -> float:
+    """Names are many, distinct, like codes rather than units, and headed by "Time" or "Tag"."""
+    cells = [row[column] for column in values if row[column]]
+    if not cells:
+        return 0
+    said = row[label]
+    if said in words.TAG:
+        hint = 3.0
+    elif said in words.TIME:
+        hint = 2.0
+    elif said in words.UNIT or said in words.DESCRIPTION:
+        hint = -2.0
+    else:
+        hint = -1.0 if said else 1.0
+    codes = sum(_CODE.fullmatch(cell[:200]) is not None for cell in cells) / len(cells)
+    figures = sum(not any(map(str.isalpha, cell)) for cell in cells) / len(cells)
+    coverage = 2 * (len(cells) + len(set(cells))) / len(values)
+    return max(coverage + hint + 2 * codes - 3 * _unit_share(cells) - 2 * figures, 0.1)
+
+
+def read_legend(rows: list[list[str]], tags: Sequence[str]) -> dict[str, tuple[str, str, str]]:
+    """From rows that list the tags: each one's full name (if it has another), unit and description.
+
+    A legend may be the only place for the names, with the columns headed "Tag1", "Tag2".
+    """
+    wanted, found = set(tags), {}
+    titles: list[str] = []
+    for row in rows:
+        cells = [cell.lstrip("# ") for cell in row]
+        key = next((cell for cell in cells if cell in wanted), None)
+        if key is None:
+            if any(cell in words.UNIT or cell in words.DESCRIPTION for cell in cells):
+                titles = cells
+            continue
+        rest = {index: cell for index, cell in enumerate(cells) if cell and cell != key}
+        titled = [(titles[index], cell) for index, cell in rest.items() if index < len(titles)]
+        unit = next((cell for title, cell in titled if title in words.UNIT), "")
+        described = next((cell for title, cell in titled if title in words.DESCRIPTION), "")
+        name = ""
+        if re.fullmatch(r"(?i)(tag|pen|trend|col|column|ch|channel|curve|value) ?\d+", key):
+            name = next((cell for cell in rest.values() if _CODE.fullmatch(cell[:200])), "")
+        if not titles:
+            unit = next((cell for cell in rest.values() if is_unit(cell)), "")
+            texts = [cell for cell in rest.values() if cell not in (unit, name)]
+            described = max((t for t in texts if _describes([t], 1)), key=len, default="")
+        found[key] = (name, _bare_unit(unit), described)
+    return found
