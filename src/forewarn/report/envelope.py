@@ -1,0 +1,111 @@
+"""Shrinks any number of rows to a bounded number of time slots, keeping spikes and gaps."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from forewarn.arrays import Flags, Floats, Integers, Stamps, kernel
+
+
+@dataclass(frozen=True)
+class Slots:
+    """The slots of time that hold a row. Values are (lines, slots), NaN where a line had none."""
+
+    first: Stamps
+    last: Stamps
+    low: Floats
+    high: Floats
+    mean: Floats
+    after_gap: Flags
+    """Whether rows are missing between a slot and the one before."""
+
+
+class Envelope:
+    """The lowest, highest and mean value of each line per slot, gathered chunk by chunk.
+
+    Slots start one row wide and double whenever more than `capacity` are in use, so short records
+    stay exact, empty years cost nothing, and the result does not depend on the chunking.
+    """
+
+    def __init__(self, step: int, capacity: int = 4000) -> None:
+        """`step` is the usual time between rows, in microseconds."""
+        self._step, self._capacity = max(step, 1), capacity
+        self._width = 1
+        self._used = 0
+        self._ends = np.empty((2, capacity), np.int64)
+        self._tallies: Floats | None = None
+        self._origin = 0
+
+    def add(self, time: Stamps, *blocks: Floats | Flags) -> None:
+        """Take in later rows. Each block is (lines, rows); their lines are numbered in order."""
+        if not len(time):
+            return
+        if self._tallies is None:
+            self._origin = int(time[0])
+            self._tallies = np.empty((4, sum(map(len, blocks)), self._capacity))
+        starts, resumed = self._make_room(time)
+        first = self._used - resumed
+        self._used = first + len(starts)
+        edges = np.append(starts, len(time))
+        self._ends[0, first + resumed : self._used] = time[starts[resumed:]]
+        self._ends[1, first : self._used] = time[edges[1:] - 1]
+        line = 0
+        for block in blocks:
+            values = np.ascontiguousarray(block, np.float64)
+            _tally(values, edges, self._tallies, line, first, resumed)
+            line += len(block)
+
+    def slots(self) -> Slots:
+        first, last = self._ends[:, : self._used].copy()
+        tallies = np.empty((4, 0, 0)) if self._tallies is None else self._tallies
+        low, high, total, count = tallies[:, :, : self._used]
+        empty = np.where(count > 0, 0.0, np.nan)
+        after_gap = np.zeros(self._used, bool)
+        after_gap[1:] = first[1:] - last[:-1] > max(2.5 * self._step, self._width / 2)
+        mean = total / np.maximum(count, 1)
+        return Slots(first, last, low + empty, high + empty, mean + empty, after_gap)
+
+    def _make_room(self, time: Stamps) -> tuple[Integers, int]:
+        """The row at which each slot starts, and 1 if the first continues the last one so far."""
+        starts = None
+        while True:
+            starts = self._starts(time) if starts is None else starts[self._starts(time[starts])]
+            before = self._slot_of(self._ends[0, : self._used])
+            resumed = int(self._used > 0 and before[-1] == self._slot_of(time[:1])[0])
+            if self._used - resumed + len(starts) <= self._capacity:
+                return starts, resumed
+            self._width *= 2
+            self._merge(self._starts(self._ends[0, : self._used]))
+
+    def _slot_of(self, time: Stamps) -> Integers:
+        return (time - self._origin) >> (self._width.bit_length() - 1)
+
+    def _starts(self, time: Stamps) -> Integers:
+        slot = self._slot_of(time)
+        return np.flatnonzero(np.append(len(slot) > 0, slot[1:] != slot[:-1]))
+
+    def _merge(self, starts: Integers) -> None:
+        assert self._tallies is not None
+        if len(starts) == self._used:
+            return
+        joins = (np.minimum, np.maximum, np.add, np.add, np.minimum, np.maximum)
+        for join, part in zip(joins, (*self._tallies, *self._ends), strict=True):
+            part[..., : len(starts)] = join.reduceat(part[..., : self._used], starts, axis=-1)
+        self._used = len(starts)
+
+
+@kernel
+def _tally(
+    values: Floats, edges: Integers, tallies: Floats, line: int, first: int, resumed: int
+) -> None:
+    for index in range(len(values)):
+        for part in range(len(edges) - 1):
+            low, high, total, count = np.inf, -np.inf, 0.0, 0.0
+            into = tallies[:, line + index, first + part]
+            if part < resumed:
+                low, high, total, count = into[0], into[1], into[2], into[3]
+            for value in values[index, edges[part] : edges[part + 1]]:
+                if abs(value) < np.inf:
+                    low, high = min(low, value), max(high, value)
+                    total, count = total + value, count + 1
+            into[0], into[1], into[2], into[3] = low, high, total, count
