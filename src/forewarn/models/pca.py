@@ -14,7 +14,7 @@ from forewarn.models.base import Model, Prediction, Statistic, Training
 from forewarn.models.feedforward import Bp
 from forewarn.models.layers import Weights
 from forewarn.models.network import recoded
-from forewarn.models.per_target import Lesson, PerTarget, require_examples, usable
+from forewarn.models.per_target import Lesson, PerTarget, complete_rows, usable
 from forewarn.models.settings import check
 
 LEAST_VARIANCE = 1e-12
@@ -53,11 +53,10 @@ class Pca(Model):
         sample = windows.sample(training, 1)[:, 0]
         present, targets = ~np.isnan(sample), list(training.targets)
         fullest = max(targets, key=lambda target: present[:, target].sum())
-        inputs = training.inputs.any(axis=0)
+        inputs = np.asarray(training.inputs.any(axis=0))
         columns = targets + [tag for tag in usable(present, fullest, inputs) if tag not in targets]
-        complete = present[:, columns].all(axis=1)
         emptiest = min(targets, key=lambda target: present[:, target].sum())
-        require_examples(complete, training.tags[emptiest])
+        complete = complete_rows(present[:, columns], training.tags[emptiest])
         x = sample[:, columns][complete]
         variances, axes, count = components(x, settings)
         # With every component kept, nothing would be left to differ from what is expected.

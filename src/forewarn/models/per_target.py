@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from forewarn.arrays import Flags, Floats, Memory, Saved
+from forewarn.arrays import Flags, Floats, Integers, Memory, Saved
 from forewarn.data.rows import Rows
 from forewarn.errors import DataError
 from forewarn.models import windows
@@ -90,11 +90,10 @@ class PerTarget(Model):
         ]
         # One width for all targets lets them share one compiled training loop.
         width = max(1, *map(len, chosen))
-        learners = []
+        learners: list[Saved] = []
         for target, columns in zip(training.targets, chosen, strict=True):
             advance("Training", len(learners) / len(chosen))
-            complete = present[:, [target, *columns]].all(axis=1)
-            require_examples(complete, training.tags[target])
+            complete = complete_rows(present[:, [target, *columns]], training.tags[target])
             x, y = _padded(sample[:, :, columns][complete], width), sample[complete, -1, target]
             held = np.isin(np.arange(len(y)) * BLOCKS // len(y), HELD_OUT_BLOCKS)
             taught, held_out = Examples(x[~held], y[~held]), Examples(x[held], y[held])
@@ -149,12 +148,15 @@ def usable(present: Flags, target: int, inputs: Flags) -> list[int]:
     return sorted(columns)
 
 
-def require_examples(complete: Flags, tag: str) -> None:
-    if complete.sum() < FEWEST_EXAMPLES:
+def complete_rows(present: Flags, tag: str) -> Integers:
+    """The rows that lack no reading. Too few are refused in the name of `tag`."""
+    complete = np.flatnonzero(present.all(axis=1))
+    if len(complete) < FEWEST_EXAMPLES:
         raise DataError(
-            f"Only {complete.sum()} healthy rows have '{tag}' together with its inputs, and this "
+            f"Only {len(complete)} healthy rows have '{tag}' together with its inputs, and this "
             f"method needs {FEWEST_EXAMPLES}. Give a longer healthy span, or leave the tag out."
         )
+    return complete
 
 
 def _padded(x: Floats, width: int) -> Floats:

@@ -15,7 +15,8 @@ WILDEST = 1e6
 def standardised(values: Floats, mean: Floats, scale: Floats) -> Floats:
     """Readings (tags, rows) as (rows, tags), in standard deviations from the healthy mean."""
     reach = WILDEST * scale
-    return np.clip(np.subtract(values.T, mean, order="C"), -reach, reach) / scale
+    found: Floats = np.subtract(values.T, mean, order="C").clip(-reach, reach) / scale
+    return found
 
 
 def no_past(tags: int) -> Memory:
