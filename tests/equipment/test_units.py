@@ -50,6 +50,7 @@ def test_a_difference_has_no_offset():
         ("MLB/HR", MASS_FLOW, "thousand or a million"),
         ("ton/h", MASS_FLOW, "ambiguous"),
         ("9**9**9", PRESSURE, "not a known unit"),
+        ("¡æ", TEMPERATURE, "save the file as UTF-8"),
     ],
 )
 def test_refusals(text, dimension, message):

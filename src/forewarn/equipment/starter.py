@@ -57,7 +57,7 @@ def starter_asset(
             *(f"  {_entry(recording, tag)},{_remark(recording, tag)}" for tag in recording.tags),
             "]",
         ]
-    example = chosen.targets[0] if chosen.targets else '"TAG"'
+    example = next((role for role in chosen.targets if role in sure), '"TAG"')
     lines += ["\n[limits]  # the deviation from expected that you can tolerate", f"# {example} = 3"]
     if options := options_as_text(read or ReadOptions()):
         lines += ["\n[read]", *(f"{name} = {_quoted(text)}" for name, text in options.items())]

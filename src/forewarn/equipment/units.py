@@ -135,6 +135,8 @@ def resolve(text: str, dimension: Dimension, ambient: float = STANDARD_ATMOSPHER
         for pattern, reason in _AMBIGUOUS.items():
             if re.fullmatch(pattern, _fold(text)):
                 raise OptionError(f"'{text}' is ambiguous: {reason}")
+        if not text.isascii():
+            advice += " If that is not what you typed, save the file as UTF-8."
         raise OptionError(f"'{text}' is not a known unit of {dimension.name}. {advice}")
     if spelling.dimension != dimension:
         raise OptionError(
