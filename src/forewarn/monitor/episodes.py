@@ -22,7 +22,9 @@ class Episodes:
     targets: tuple[str, ...]
 
     @classmethod
-    def fit(cls, training: Training, sample: object, asset: "Asset | None") -> Self:
+    def fit(
+        cls, training: Training, sample: object, asset: "Asset | None", *, units: object = None
+    ) -> Self:
         return cls(tuple(training.tags[target] for target in training.targets))
 
     def start(self) -> Memory:
