@@ -7,6 +7,19 @@ from forewarn.models.base import Model
 
 MODELS = {
     "auto": "auto.model:Auto",
+    "sdsae-bp": "sdsae:SdsaeBp",
+    "cae": "cae:Cae",
+    "elm": "elm:Elm",
+    "ga-elm": "elm:GaElm",
+    "bp": "feedforward:Bp",
+    "bp-deep": "feedforward:DeepBp",
+    "pca-bp": "pca:PcaBp",
+    "pca-t2": "pca:PcaT2",
+    "pca-spe": "pca:PcaSpe",
+    "lstm": "recurrent:Lstm",
+    "gru": "recurrent:Gru",
+    "cnn": "cnn:Cnn",
+    "mlp": "feedforward:Mlp",
 }
 
 
