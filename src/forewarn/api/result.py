@@ -1,14 +1,18 @@
 """The verdicts on one recording."""
 
+import os
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from pathlib import Path
 
 import polars as pl
 
-from forewarn.alarms.events import Event
 from forewarn.api.event_table import event_table
+from forewarn.api.review import review
 from forewarn.api.tables import Tables
 from forewarn.data.recording import Recording
+from forewarn.errors import OptionError
+from forewarn.files import replacing
 from forewarn.monitor.learned import Learned
 from forewarn.monitor.scored import Scored
 from forewarn.monitor.scoring import Scorer, score_chunks
@@ -23,20 +27,14 @@ class Result:
     def __init__(self, learned: Learned, recording: Recording) -> None:
         self.learned, self.recording = learned, recording
         self._tables = Tables(learned.targets, recording.zone)
-        self._events: list[Event] = []
         self._samples: list[pl.DataFrame] = []
-        scorer = Scorer(learned)
-        for scored, updates in score_chunks(scorer, recording):
-            self._events += [update.event for update in updates if update.change == "cleared"]
-            if recording.rows <= _KEPT_ROWS:
-                self._samples.append(self._tables.samples(scored))
-        if event := scorer.open_event:
-            self._events.append(event)
+        self.summary = review(learned, recording, self._keep)
+        """The verdict: print it, or take `summary.to_json()`."""
 
     @cached_property
     def events(self) -> pl.DataFrame:
         """A row per event: start, end (null while open), tag, deviation and the diagnosis."""
-        return event_table(self._events, self.recording.zone)
+        return event_table(self.summary.events, self.recording.zone)
 
     @cached_property
     def samples(self) -> pl.DataFrame:
@@ -54,9 +52,30 @@ class Result:
         per_target = self._tables.per_target
         return self._frame(lambda each: per_target(each.time, each.actual - each.expected))
 
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write the report: one HTML file that works offline."""
+        from forewarn.report.pages import save_page
+        from forewarn.report.report_page import report_page
+        from forewarn.report.traces import Traces
+
+        if Path(path).suffix.lower() not in (".html", ".htm"):
+            raise OptionError(f"Cannot write the report to {path}: end its name in .html.")
+        traces = Traces(self.learned, self.recording)
+        for scored in self.chunks():
+            traces.add(scored)
+        with replacing(path) as scratch:
+            save_page(report_page(self.summary, traces), scratch)
+
+    def __repr__(self) -> str:
+        return f"<Result of {self.recording.rows:,} rows: {self.summary.verdict.headline}>"
+
     def chunks(self) -> Iterator[Scored]:
         """Score the recording again, a chunk at a time."""
         return (scored for scored, _ in score_chunks(Scorer(self.learned), self.recording))
+
+    def _keep(self, scored: Scored) -> None:
+        if self.recording.rows <= _KEPT_ROWS:
+            self._samples.append(self._tables.samples(scored))
 
     def _frame(self, part: Callable[[Scored], pl.DataFrame]) -> pl.DataFrame:
         return pl.concat(map(part, self.chunks()))

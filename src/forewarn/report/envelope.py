@@ -20,6 +20,14 @@ class Slots:
     """Whether rows are missing between a slot and the one before."""
 
 
+def slots_within_budget(kept: int, drawn: int) -> int:
+    """A capacity for `kept` lines, of which a page shows `drawn` numbers per slot.
+
+    It keeps the envelope near 100 MB and the page near 6 MB at most.
+    """
+    return max(min(3_000_000 // kept, 800_000 // drawn, 16_000), 300)
+
+
 class Envelope:
     """The lowest, highest and mean value of each line per slot, gathered chunk by chunk.
 

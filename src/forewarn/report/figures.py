@@ -61,6 +61,11 @@ class Figure:
             share = self._slots.mean[index]
             self.shade_slots(band, share > 0 if band == "alarm" else share >= 0.5)
 
+    @property
+    def resolution(self) -> int:
+        """The longest time between the rows that share a point; 0 if each row has its own."""
+        return int((self._slots.last - self._slots.first).max(initial=0))
+
     def json(self) -> Json:
         slots = self._slots
         return {

@@ -3,6 +3,7 @@
 import os
 from functools import cache
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
@@ -22,7 +23,12 @@ def write_page(
 ) -> None:
     page = render(template, package, **values)
     with replacing(path) as scratch:
-        scratch.write_text(page, "utf-8", "backslashreplace")
+        save_page(page, scratch)
+
+
+def save_page(page: str, path: Path) -> None:
+    # A file's name can hold bytes that are no text.
+    path.write_text(page, "utf-8", "backslashreplace")
 
 
 def stylesheet() -> str:

@@ -1,0 +1,161 @@
+"""What kept the monitor from seeing. Any doubt keeps a verdict from sounding healthy."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from forewarn.alarms.states import NO_DATA, OFF, UNFAMILIAR
+from forewarn.arrays import HOUR
+from forewarn.data.recording import Recording
+from forewarn.monitor.learned import Learned
+from forewarn.report.coverage import Coverage
+from forewarn.report.wording import Clock, amount, counted, joined, share
+
+_BLIND_SHARE = 0.1
+"""Of the running time: more than this without data, or unfamiliar, is a doubt."""
+_AWAY_SHARE = 0.5
+"""Of the whole time: more than this off, or without any row, is a doubt."""
+_SLOWER = 1.5
+_CONDITION = {
+    NO_DATA: "readings were missing or frozen",
+    UNFAMILIAR: "conditions were unfamiliar",
+    OFF: "the machine was off",
+}
+
+
+@dataclass(frozen=True)
+class Doubt:
+    clause: str
+    """Follows "but" in a headline."""
+    sentence: str
+
+
+@dataclass(frozen=True)
+class Doubter:
+    learned: Learned
+    recording: Recording
+    coverage: Coverage
+    clock: Clock
+
+    def doubts(self) -> list[Doubt]:
+        """The weightiest first."""
+        if not self.coverage.rows:
+            return []
+        return [*self._states(), *self._ending(), *self._tags(), *self._extent()]
+
+    def new_conditions(self) -> list[tuple[str, str, str, str]]:
+        """Per tag that left its learned range: that range, how far it went, and for how long."""
+        coverage, familiarity = self.coverage, self.learned.familiarity
+        rows = []
+        for line in np.argsort(-coverage.new, kind="stable")[: np.count_nonzero(coverage.new)]:
+            tag, low, high = self.learned.tags[line], familiarity.low[line], familiarity.high[line]
+            unit = self.learned.origin.units.get(tag, "")
+            lowest, highest = coverage.lowest_new[line], coverage.highest_new[line]
+            reached = [f"down to {amount(lowest, unit, 3)}"] if lowest < low else []
+            reached += [f"up to {amount(highest, unit, 3)}"] if highest > high else []
+            learned = f"{amount(low, '', 3)} to {amount(high, unit, 3)}"
+            reach = " and ".join(reached) or "within it, in a new combination"
+            rows.append((tag, learned, reach, self.clock.rows(coverage.new[line])))
+        return rows
+
+    def dead_tags(self) -> list[tuple[str, str]]:
+        """Per tag that was ever dead while the machine ran: how, and for how long."""
+        dead = self.coverage.missing + self.coverage.frozen
+        lines = np.argsort(-dead, kind="stable")[: np.count_nonzero(dead)]
+        return [(self.learned.tags[line], self._how_dead(line)) for line in lines]
+
+    def slower_rate(self) -> str | None:
+        interval, step = self.learned.origin.interval, self.recording.step
+        if step < _SLOWER * interval:
+            return None
+        return (
+            f"The rows are {self.clock.length(step)} apart, but the monitor learned from rows "
+            f"{self.clock.length(interval)} apart, so it is slower and less sensitive than stated. "
+            "Export at the learned rate, or fit again at this one."
+        )
+
+    def _states(self) -> Iterator[Doubt]:
+        coverage = self.coverage
+        for state in sorted(_CONDITION, key=lambda each: -coverage.states[each]):
+            if not self._prevails(state):
+                continue
+            count = coverage.states[state]
+            part = share(count, coverage.rows)
+            clause = f"{_CONDITION[state]} {part} of the time".replace("100% of the", "the whole")
+            sentence = f"{_CONDITION[state].capitalize()} for {self.clock.rows(count)} ({part})"
+            if state == UNFAMILIAR:
+                for tag, learned, reached, _ in self.new_conditions()[:1]:
+                    sentence += f": {tag} went {reached}, where the monitor learned {learned}"
+                sentence += ". A small fault can hide there"
+            yield Doubt(clause, f"{sentence}.")
+
+    def _prevails(self, state: int) -> bool:
+        coverage = self.coverage
+        most = _AWAY_SHARE * coverage.rows if state == OFF else _BLIND_SHARE * coverage.running_rows
+        return bool(coverage.states[state] > most)
+
+    def _ending(self) -> Iterator[Doubt]:
+        coverage = self.coverage
+        rows = coverage.rows_since_judged
+        if self._lasts(rows) and rows < coverage.rows:
+            condition = _CONDITION[coverage.last_state]
+            yield Doubt(
+                f"{condition} at the end",
+                f"The last {self.clock.rows(rows)} could not be judged: {condition}.",
+            )
+
+    def _lasts(self, rows: int) -> bool:
+        """Whether this many rows at the end are more than a dropout."""
+        return rows > min(max(HOUR / self.clock.step, 3), _BLIND_SHARE * self.coverage.rows)
+
+    def _tags(self) -> Iterator[Doubt]:
+        coverage, tags = self.coverage, self.learned.tags
+        dead = coverage.missing + coverage.frozen
+        lines = [
+            line
+            for line in np.argsort(-dead, kind="stable")
+            if dead[line] > _BLIND_SHARE * coverage.running_rows
+            or self._lasts(coverage.rows_since_alive[line])
+        ]
+        if not lines:
+            return
+        lines.sort(key=lambda line: tags[line] not in self.learned.targets)
+        names = [tags[line] for line in lines]
+        told = "; ".join(f"{tags[line]} was {self._how_dead(line)}" for line in lines[:2])
+        others = f", as were {joined(names[2:])}" if names[3:] else ""
+        others = f"; so was {names[2]}" if len(names) == 3 else others
+        which = names[0] if len(names) == 1 else counted(len(names), "tag")
+        yield Doubt(f"{which} gave no live reading for a time", f"{told}{others}.")
+
+    def _how_dead(self, line: int) -> str:
+        if self.learned.tags[line] not in self.recording.tags:
+            return "absent from the data"
+        coverage = self.coverage
+        ways = {"missing": coverage.missing[line], "frozen": coverage.frozen[line]}
+        how = " and ".join(f"{way} for {self.clock.rows(n)}" for way, n in ways.items() if n)
+        return f"{how}, up to the end" if coverage.rows_since_alive[line] else how
+
+    def _extent(self) -> Iterator[Doubt]:
+        coverage, clock = self.coverage, self.clock
+        covered = coverage.rows * clock.step
+        whole = covered + coverage.gap_time
+        if coverage.gap_time > _AWAY_SHARE * whole:
+            yield Doubt(
+                f"the data covers only {share(covered, whole)} of the time",
+                f"There are no rows for {clock.length(coverage.gap_time)} of these "
+                f"{clock.length(whole)}.",
+            )
+        if coverage.relation == "outside":
+            yield Doubt(
+                "no data follows the healthy span",
+                "The data ends with the healthy span, so it says nothing of the time since.",
+            )
+        delays = [reach.delay for reach in self.learned.reach.values()]
+        needed = min(delays, default=self.learned.rule.timing.on_delay)
+        if covered < needed or coverage.rows < 3:
+            yield Doubt(
+                "there is too little data to be sure",
+                f"A small fault takes {clock.length(max(needed, 3 * clock.step))} to show, and "
+                f"only {clock.length(covered)} of data could be checked.",
+            )

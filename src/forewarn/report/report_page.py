@@ -1,0 +1,57 @@
+"""report.html: the verdict, the events, the plots, then how far to trust them."""
+
+from forewarn.alarms.events import Event
+from forewarn.alarms.states import STATES
+from forewarn.data.quality import summarise
+from forewarn.report import monitor_words, quality_words
+from forewarn.report.figures import Figure, Json
+from forewarn.report.pages import render
+from forewarn.report.summary import Summary
+from forewarn.report.traces import MOST_TARGETS, Traces
+from forewarn.report.wording import share
+
+_MOST_CARDS = 5
+_MOST_ROWS = 200
+
+
+def report_page(summary: Summary, traces: Traces) -> str:
+    learned, recording = summary.learned, summary.recording
+    figure = traces.figure(summary)
+    ranked = summary.words.ranked(summary.events)
+    listed = sorted(ranked[:_MOST_ROWS], key=lambda event: event.start)
+    known = {*learned.tags, *learned.origin.set_aside}
+    quality = summarise(recording, [tag for tag in recording.tags if tag in known])
+    return render(
+        "report.html",
+        summary=summary,
+        origin=learned.origin,
+        cards=[_shown(event, summary, figure) for event in ranked[:_MOST_CARDS]],
+        listed=[_shown(event, summary, figure) for event in listed],
+        figure=figure.json(),
+        resolution=figure.resolution and summary.clock.length(figure.resolution + recording.step),
+        unplotted=max(len(learned.targets) - MOST_TARGETS, 0),
+        states=_state_rows(summary),
+        monitor_words=monitor_words,
+        quality_words=quality_words,
+        quality=quality,
+    )
+
+
+def _shown(event: Event, summary: Summary, figure: Figure) -> Json:
+    words, clock, recording = summary.words, summary.clock, summary.recording
+    duration = words.duration(event)
+    margin = max(duration // 2, 30 * clock.step)
+    zoom = [
+        max(event.start - margin, recording.start),
+        min(event.start + duration + margin, recording.end),
+    ]
+    return {"event": event, "zoom": figure.x(zoom)}
+
+
+def _state_rows(summary: Summary) -> list[tuple[str, str, str]]:
+    coverage = summary.coverage
+    return [
+        (state, summary.clock.rows(count), share(count, coverage.rows))
+        for state, count in zip(STATES, coverage.states.tolist(), strict=True)
+        if count
+    ]

@@ -1,0 +1,91 @@
+"""The verdict on a recording in plain words: the same for the report, terminal and scripts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from forewarn.alarms.events import Event
+from forewarn.alarms.states import NORMAL, UNFAMILIAR
+from forewarn.report.coverage import Coverage
+from forewarn.report.doubts import Doubt
+from forewarn.report.event_words import EventWords
+from forewarn.report.wording import Clock, counted, share
+
+Status: TypeAlias = Literal["alarm", "cleared", "unchecked", "partial", "normal"]
+STATUSES: tuple[Status, ...] = ("alarm", "cleared", "unchecked", "partial", "normal")
+"""Worst first."""
+
+_WHERE = {"after": " after the healthy span", "outside": " outside the healthy span", "apart": ""}
+_LEAST_JUDGED = 0.02
+"""Of the rows: a freeze or a stop is recognised only after a few, which prove nothing."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    status: Status
+    headline: str
+    lines: tuple[str, ...]
+
+
+def verdict(
+    events: Sequence[Event], words: EventWords, coverage: Coverage, doubts: Sequence[Doubt]
+) -> Verdict:
+    caveats = [doubt.sentence for doubt in doubts]
+    if not coverage.rows:
+        caveats = [
+            "All the data lies in the healthy span, and a monitor cannot check what it learned "
+            "from. Give a healthy span that ends earlier, or score later data."
+        ]
+    inside = [event for event in events if words.in_healthy_span(event)]
+    ranked = words.ranked([event for event in events if not words.in_healthy_span(event)])
+    if inside:
+        caveats.append(
+            f"{counted(len(inside), 'event')} {'lies' if len(inside) == 1 else 'lie'} inside the "
+            "healthy span. If the machine was not healthy then, leave that time out (--exclude)."
+        )
+    if events:
+        ranked = words.ranked(ranked + [e for e in inside if e.end is None or not ranked])
+        return _with_events(events, ranked[0], words, caveats, doubts)
+    where = _WHERE[coverage.relation]
+    if not coverage.rows:
+        return Verdict("unchecked", "Nothing was checked", tuple(caveats))
+    if doubts and coverage.states[[NORMAL, UNFAMILIAR]].sum() <= _LEAST_JUDGED * coverage.rows:
+        return Verdict("unchecked", f"No verdict: {doubts[0].clause}{where}", tuple(caveats))
+    checked = _checked(coverage, words.clock)
+    if doubts:
+        return Verdict("partial", f"Not fully checked: {doubts[0].clause}", (*caveats, checked))
+    return Verdict("normal", f"No fault found{where}", (checked,))
+
+
+def _with_events(
+    events: Sequence[Event],
+    worst: Event,
+    words: EventWords,
+    caveats: list[str],
+    doubts: Sequence[Doubt],
+) -> Verdict:
+    lines = [words.reading(worst)]
+    if worst.end is None:
+        if len(events) > 1:
+            lines.append(f"{counted(len(events) - 1, 'earlier event')} had cleared.")
+        headline = f"Alarm since {words.clock.moment(worst.start)}: {words.title(worst)}"
+        return Verdict("alarm", headline, (*lines, *caveats))
+    headline = f"1 event, since cleared: {words.title(worst)}"
+    if len(events) > 1:
+        headline = f"{len(events):,} events, since cleared. The largest: {words.title(worst)}"
+        lines.append(f"The last ended at {words.clock.moment(events[-1].end or 0)}.")
+    if doubts or caveats:
+        headline = headline.replace(", since cleared", "", 1)
+    return Verdict("cleared", headline, (*lines, *caveats))
+
+
+def _checked(coverage: Coverage, clock: Clock) -> str:
+    assert coverage.first is not None
+    normal = int(coverage.states[NORMAL])
+    period = clock.span(coverage.first, coverage.last)
+    if not normal:
+        return f"No alarm was raised from {period}."
+    return (
+        f"From {period} no alarm was raised, and the watched tags read as expected for "
+        f"{clock.rows(normal)} ({share(normal, coverage.rows)} of the rows)."
+    )

@@ -1,0 +1,80 @@
+"""Numbers, times and tags in the words of pages and of the terminal."""
+
+from dataclasses import dataclass
+from math import floor, isfinite, log10
+from typing import Self
+
+from forewarn.data.clock import show_time
+from forewarn.data.durations import describe_duration
+from forewarn.data.recording import Recording
+from forewarn.monitor.learned import Learned
+
+
+@dataclass(frozen=True)
+class Clock:
+    """Says when and how long: on the plant's clock, or in rows for data without stamps."""
+
+    zone: str | None
+    step: int
+    timed: bool
+
+    @classmethod
+    def of(cls, recording: Recording) -> Self:
+        return cls(recording.zone, max(recording.step, 1), recording.timed)
+
+    @property
+    def row_step(self) -> int | None:
+        return None if self.timed else self.step
+
+    def moment(self, stamp: int) -> str:
+        return show_time(stamp, self.zone) if self.timed else f"row {stamp // self.step + 1:,}"
+
+    def span(self, start: int, end: int) -> str:
+        return f"{self.moment(start)} to {self.moment(end)}"
+
+    def length(self, duration: float) -> str:
+        if self.timed:
+            return describe_duration(duration)
+        return counted(round(duration / self.step), "row")
+
+    def rows(self, count: int) -> str:
+        """The time that this many rows cover."""
+        return self.length(count * self.step)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def amount(value: float | None, unit: str = "", digits: int = 2) -> str:
+    """A number to at least `digits` significant digits, with its unit."""
+    if value is None or not isfinite(value):
+        return "–"
+    if value and not 1e-5 <= abs(value) < 1e10:
+        return f"{value:.{digits - 1}e} {unit}".strip()
+    decimals = max(digits - 1 - floor(log10(abs(value))), 0) if value else 0
+    return f"{value:,.{decimals}f} {unit}".strip()
+
+
+def share(part: float, whole: float) -> str:
+    """A percentage that shows 0% and 100% only when they are exact."""
+    percent = 100 * part / whole if whole else 0.0
+    if 0 < percent < 1:
+        return "under 1%"
+    return "over 99%" if 99 < percent < 100 else f"{percent:.0f}%"
+
+
+def joined(names: list[str], most: int = 3) -> str:
+    """ "a, b and c", or the first few and how many more."""
+    if len(names) > most:
+        names = [*names[:most], f"{len(names) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def tag_label(learned: Learned, tag: str) -> str:
+    """The tag with its description, or else with its role in the asset."""
+    roles = learned.asset.roles if learned.asset else {}
+    role = next((role for role, source in roles.items() if source.tag == tag), "")
+    about = learned.origin.descriptions.get(tag) or role.replace("_", " ").capitalize()
+    same = about.casefold() in ("", tag.casefold(), tag.replace("_", " ").casefold())
+    return tag if same else f"{about} ({tag})"
