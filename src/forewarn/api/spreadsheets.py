@@ -14,17 +14,22 @@ from forewarn.data.writing import spreadsheet_text
 from forewarn.errors import OptionError
 from forewarn.monitor.learned import Learned
 from forewarn.monitor.scored import Scored
+from forewarn.report.indicator_sampler import IndicatorSampler
 from forewarn.report.summary import Summary
 from forewarn.report.wording import Clock
 
 _SHEET_ROWS, _SHEET_COLUMNS = 2**20, 2**14
+_INDICATOR_ROWS = 12
+"""The fewest rows an hour on which the steam tables are worked out."""
 
 
 def write_events_csv(summary: Summary, path: Path) -> None:
     events = _events(summary)
     texts = events.select(pl.col(pl.String))
     events = events.with_columns(
-        pl.Series(column.name, [text and spreadsheet_text(text) for text in column], pl.String)
+        pl.Series(
+            column.name, [spreadsheet_text(each) if each else None for each in column], pl.String
+        )
         for column in texts
     )
     text = events.write_csv(datetime_format="%Y-%m-%d %H:%M:%S%.f")
@@ -37,6 +42,7 @@ class Hourly:
 
     def __init__(self, learned: Learned, clock: Clock) -> None:
         self._learned, self._clock = learned, clock
+        self._indicators = IndicatorSampler(learned, HOUR // clock.step // _INDICATOR_ROWS)
         self._hours: list[Stamps] = []
         self._sums: list[Floats] = []
 
@@ -46,8 +52,11 @@ class Hourly:
         wall = _wall_time(time_series(scored.time, zone), zone)
         hour = scored.time - wall.to_physical().to_numpy() % HOUR
         starts = np.flatnonzero(np.append(True, hour[1:] != hour[:-1]))
-        both = np.isfinite(scored.actual - scored.expected)
-        values = np.where(both, [scored.actual, scored.expected, both], 0.0)
+        figures = self._indicators.sample(scored)
+        actual = np.vstack([scored.actual, figures[0]])
+        expected = np.vstack([scored.expected, figures[1]])
+        both = np.isfinite(actual - expected)
+        values = np.where(both, [actual, expected, both], 0.0)
         self._hours.append(hour[starts])
         self._sums.append(np.add.reduceat(values, starts, axis=2))
 
@@ -56,8 +65,9 @@ class Hourly:
         actual, expected, count = np.add.reduceat(np.concatenate(self._sums, 2), starts, axis=2)
         count[count == 0] = np.nan
         columns = [_as_shown(time_series(hours, self._clock.zone), self._clock).alias("hour from")]
-        for line, tag in enumerate(self._learned.targets):
-            unit = self._learned.origin.units.get(tag)
+        names = [(tag, self._learned.origin.units.get(tag)) for tag in self._learned.targets]
+        names += [(each.label, each.unit) for each in self._indicators.kinds]
+        for line, (tag, unit) in enumerate(names):
             for name, sums in (("actual", actual), ("expected", expected)):
                 heading = f"{tag} {name} ({unit})" if unit else f"{tag} {name}"
                 columns.append(pl.Series(heading, sums[line] / count[line], nan_to_null=True))
@@ -98,14 +108,12 @@ def write_workbook(summary: Summary, hourly: Hourly, path: Path) -> None:
 
 
 def _events(summary: Summary) -> pl.DataFrame:
-    clock, units = summary.clock, summary.learned.origin.units
+    clock = summary.clock
     events = event_table(summary.events, clock.zone)
     events = events.with_columns(
         *(_as_shown(column, clock) for column in events if column.dtype == pl.Datetime),
         pl.col(pl.Float64).fill_nan(None).replace([np.inf, -np.inf], None).round_sig_figs(5),
     )
-    unit = pl.Series("unit", [units.get(tag) for tag in events["tag"]], pl.String)
-    events = events.insert_column(events.get_column_index("deviation") + 1, unit)
     return events.with_columns(timezone=pl.lit(clock.zone)) if clock.zone else events
 
 

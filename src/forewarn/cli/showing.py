@@ -46,6 +46,10 @@ def _show_summary(summary: Summary) -> None:
     say(verdict.headline, _STYLES.get(verdict.status, "bold yellow"))
     for line in verdict.lines:
         say(line)
+    if summary.events and (findings := words.findings(words.ranked(summary.events)[0])):
+        say()
+        for label, text in findings:
+            say(f"{label}: {text}")
     if len(summary.events) > 1:
         shown = sorted(words.ranked(summary.events)[:_MOST_EVENTS], key=lambda event: event.start)
         say()

@@ -25,7 +25,7 @@ def slots_within_budget(kept: int, drawn: int) -> int:
 
     It keeps the envelope near 100 MB and the page near 6 MB at most.
     """
-    return max(min(3_000_000 // kept, 800_000 // drawn, 16_000), 300)
+    return max(min(3_000_000 // kept, 800_000 // drawn, 12_000), 300)
 
 
 class Envelope:

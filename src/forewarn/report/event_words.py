@@ -3,10 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from forewarn.alarms.events import Event
+from forewarn.alarms.events import SEVERITIES, Event
 from forewarn.data.spans import Span
 from forewarn.monitor.learned import Learned
 from forewarn.report.wording import Clock, amount, tag_label
+
+_KINDS = {
+    "equipment": "The equipment, not a sensor",
+    "sensor": "A sensor, not the equipment",
+    "undetermined": "These tags cannot tell whether it is a sensor or the equipment",
+}
 
 
 @dataclass(frozen=True)
@@ -26,11 +32,13 @@ class EventWords:
         return start, lasted, event.tag, self.deviation(event), event.severity, event.cause
 
     def ranked(self, events: Sequence[Event]) -> list[Event]:
-        """The open event, then those that were furthest over the limit for longest."""
-        return sorted(
-            events,
-            key=lambda event: (event.end is not None, -event.peak_score * self.duration(event)),
-        )
+        """The open event, then the most severe, then those furthest over the limit for longest."""
+
+        def weight(event: Event) -> tuple[bool, int, float]:
+            grade = SEVERITIES.index(event.severity)
+            return event.end is None, grade, event.peak_score * self.duration(event)
+
+        return sorted(events, key=weight, reverse=True)
 
     def duration(self, event: Event) -> int:
         return (self.last if event.end is None else event.end) - event.start + self.clock.step
@@ -47,17 +55,36 @@ class EventWords:
 
     def deviation(self, event: Event) -> str:
         side = "below" if event.deviation < 0 else "above"
-        unit = self.learned.origin.units.get(event.tag, "")
-        return f"{amount(abs(event.deviation), unit)} {side} expected"
+        return f"{amount(abs(event.deviation), event.unit)} {side} expected"
 
     def reading(self, event: Event) -> str:
         verb = "has read" if event.end is None else "read"
         label = tag_label(self.learned, event.tag)
         return f"{label} {verb} {self.deviation(event)} on average, {self.when(event)}."
 
-    def title(self, event: Event) -> str:
+    def title(self, event: Event, likely: str = "likely") -> str:
+        if event.cause and event.kind != "undetermined":
+            return f"{likely} {event.cause}"
         return f"{event.tag} {self.deviation(event)}"
 
+    def findings(self, event: Event) -> list[tuple[str, str]]:
+        """What diagnosis says, as labelled sentences."""
+        told = {
+            "Cause": f"{_KINDS[event.kind]}: {event.cause}." if event.cause else "",
+            "Evidence": event.evidence,
+            "Outlook": event.forecast,
+            "Loss": event.loss,
+            "Check next": event.check,
+        }
+        return [(label, text) for label, text in told.items() if text]
+
     def details(self, event: Event) -> list[tuple[str, str]]:
-        """Labelled sentences."""
-        return [("Reading", self.reading(event))]
+        when = self.when(event)
+        details = [
+            ("When", f"{when[0].upper()}{when[1:]}."),
+            ("Deviation", f"{tag_label(self.learned, event.tag)}: {self.deviation(event)}."),
+            *self.findings(event),
+        ]
+        if others := [f"{cause} {part:.0%}" for cause, part in event.ranking]:
+            details.append(("Causes weighed", f"{', '.join(others)}."))
+        return details

@@ -30,6 +30,7 @@ def report_page(summary: Summary, traces: Traces) -> str:
         figure=figure.json(),
         resolution=figure.resolution and summary.clock.length(figure.resolution + recording.step),
         unplotted=max(len(learned.targets) - MOST_TARGETS, 0),
+        last_day=traces.last_day(),
         states=_state_rows(summary),
         monitor_words=monitor_words,
         quality_words=quality_words,

@@ -1,6 +1,7 @@
 """All that a back-test found, in a form small enough to keep, print and send."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from functools import cached_property
 from math import isfinite
 from typing import Any
@@ -69,12 +70,10 @@ class Summary:
         }
 
     def _event_json(self, event: Event) -> dict[str, Any]:
-        plain = {
+        told = asdict(event) | {"ranking": dict(event.ranking)}
+        for name in ("start", "end", "limit_earliest", "limit_expected", "limit_latest"):
+            told[name] = None if told[name] is None else self.clock.moment(told[name])
+        return {
             name: None if isinstance(value, float) and not isfinite(value) else value
-            for name, value in vars(event).items()
-        }
-        return plain | {
-            "start": self.clock.moment(event.start),
-            "end": None if event.end is None else self.clock.moment(event.end),
-            "unit": self.learned.origin.units.get(event.tag, ""),
+            for name, value in told.items()
         }

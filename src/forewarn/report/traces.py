@@ -1,18 +1,23 @@
 """The report's plots: gathered chunk by chunk, and drawn for the tags that matter most."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 
 from forewarn.alarms.states import ALARM, NO_DATA, OFF, UNFAMILIAR
+from forewarn.arrays import DAY
 from forewarn.data.recording import Recording
 from forewarn.data.spans import Span
+from forewarn.monitor.indicators import Indicator
 from forewarn.monitor.learned import Learned
 from forewarn.monitor.scored import Scored
-from forewarn.report.envelope import Envelope, slots_within_budget
+from forewarn.report.envelope import Envelope, Slots, slots_within_budget
 from forewarn.report.figures import Band, Figure
+from forewarn.report.indicator_sampler import IndicatorSampler
 from forewarn.report.summary import Summary
-from forewarn.report.wording import tag_label
+from forewarn.report.wording import alike, amount, tag_label
 
 MOST_TARGETS = 12
 _MOST_INPUTS = 4
@@ -37,9 +42,12 @@ class Traces:
             "average": statistics,
             "limit": statistics,
         }
-        self._line = dict(zip(sizes, np.cumsum([0, *sizes.values()]).tolist(), strict=False))
-        drawn = 11 * min(targets, MOST_TARGETS) + 3 * _MOST_INPUTS + 3
-        self._envelope = Envelope(recording.step, slots_within_budget(sum(sizes.values()), drawn))
+        count = len(learned.asset.indicators) if learned.asset else 0
+        self._line = dict(zip([*sizes, "indicator"], accumulate([0, *sizes.values()]), strict=True))
+        drawn = 11 * min(targets, MOST_TARGETS) + 3 * _MOST_INPUTS + 2 * count + 3
+        capacity = slots_within_budget(sum(sizes.values()) + 2 * count, drawn)
+        self._envelope = Envelope(recording.step, capacity)
+        self._indicators = IndicatorSampler(learned, recording.rows // (2 * capacity))
         self._peaks = np.zeros(statistics)
 
     def add(self, scored: Scored) -> None:
@@ -53,12 +61,13 @@ class Traces:
             scored.actual - scored.expected,
             assessment.average,
             assessment.limit,
+            *self._indicators.sample(scored),
         )
         self._peaks = np.fmax(self._peaks, np.fmax.reduce(assessment.scores, axis=1))
 
     def figure(self, summary: Summary) -> Figure:
         learned, clock = self._learned, summary.clock
-        figure = Figure(self._envelope.slots(), clock.zone, row_step=clock.row_step)
+        figure = Figure(self._slots, clock.zone, row_step=clock.row_step)
         if summary.coverage.healthy:
             figure.shade("healthy", _without(summary.coverage.healthy, learned.origin.excluded))
             figure.shade("suspect", learned.origin.suspect)
@@ -71,11 +80,46 @@ class Traces:
         figure.panel(title, "", [score], level=1, log=True, height=150, group=group)
         for tag in targets[1:]:
             self._draw_target(figure, tag)
+        for number, (each, actual, expected) in enumerate(self._indicator_lines()):
+            lines = [
+                figure.line(actual, "Actual", "actual", spread=False),
+                figure.line(expected, "Expected", "expected", spread=False),
+            ]
+            group = None if number else "Performance figures"
+            figure.panel(each.label, each.unit, lines, group=group, height=150)
         for tag in self._inputs(summary):
             reading = figure.line(self._reading(tag), "Actual", "actual")
             unit = learned.origin.units.get(tag, "")
             figure.panel("Reading", unit, [reading], group=tag_label(learned, tag), height=150)
         return figure
+
+    def last_day(self) -> tuple[Span, list[tuple[str, ...]]] | None:
+        """The last day with performance figures, and their means: actual, expected, difference."""
+        slots, lines = self._slots, list(self._indicator_lines())
+        known = [np.isfinite(slots.mean[a] - slots.mean[e]) for _, a, e in lines]
+        if not lines:
+            return None
+        some = np.any(known, axis=0)
+        recent = some & (slots.last > slots.last[some][-1] - DAY)
+        rows: list[tuple[str, ...]] = []
+        for (each, *pair), there in zip(lines, known, strict=True):
+            if (chosen := recent & there).any():
+                actual, expected = slots.mean[pair][:, chosen].mean(axis=1)
+                limit = "" if each.limit is None else amount(each.limit)
+                means = alike(actual, expected)
+                rows.append((each.label, each.unit, *means, limit))
+        return Span(int(slots.first[recent][0]), int(slots.last[recent][-1])), rows
+
+    @cached_property
+    def _slots(self) -> Slots:
+        return self._envelope.slots()
+
+    def _indicator_lines(self) -> Iterator[tuple[Indicator, int, int]]:
+        """Each indicator that depends on a watched tag, with its actual and its expected line."""
+        kinds, mean = self._indicators.kinds, self._slots.mean
+        for actual, each in enumerate(kinds, self._line["indicator"]):
+            if (np.abs(mean[actual] - mean[actual + len(kinds)]) > 0).any():
+                yield each, actual, actual + len(kinds)
 
     def _targets(self, summary: Summary) -> list[str]:
         """Those with events, then those that came nearest to their limits."""
@@ -97,7 +141,7 @@ class Traces:
         return [tag for tag in dict.fromkeys(tags) if tag in unwatched][:_MOST_INPUTS]
 
     def _reading(self, tag: str) -> int:
-        return int(self._line["reading"]) + self._learned.tags.index(tag)
+        return self._line["reading"] + self._learned.tags.index(tag)
 
     def _draw_target(self, figure: Figure, tag: str) -> None:
         learned, line = self._learned, self._line

@@ -64,7 +64,7 @@ def _with_events(
     caveats: list[str],
     doubts: Sequence[Doubt],
 ) -> Verdict:
-    lines = [words.reading(worst)]
+    lines = [f"{words.reading(worst)} Severity: {worst.severity}."]
     if worst.end is None:
         if len(events) > 1:
             lines.append(f"{counted(len(events) - 1, 'earlier event')} had cleared.")

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from math import floor, isfinite, log10
 from typing import Self
 
+from forewarn.arrays import MINUTE
 from forewarn.data.clock import show_time
 from forewarn.data.durations import describe_duration
 from forewarn.data.recording import Recording
@@ -27,7 +28,10 @@ class Clock:
         return None if self.timed else self.step
 
     def moment(self, stamp: int) -> str:
-        return show_time(stamp, self.zone) if self.timed else f"row {stamp // self.step + 1:,}"
+        if not self.timed:
+            return f"row {stamp // self.step + 1:,}"
+        # A span that ends on a bare date ends a microsecond before midnight.
+        return show_time(stamp - stamp % MINUTE if (stamp + 1) % MINUTE == 0 else stamp, self.zone)
 
     def span(self, start: int, end: int) -> str:
         return f"{self.moment(start)} to {self.moment(end)}"
@@ -56,6 +60,14 @@ def amount(value: float | None, unit: str = "", digits: int = 2) -> str:
     return f"{value:,.{decimals}f} {unit}".strip()
 
 
+def alike(actual: float, expected: float) -> tuple[str, str, str]:
+    """Both values and their difference, to three digits of the larger; four if they are close."""
+    decimals = max(2 - floor(log10(max(abs(actual), abs(expected)) or 1)), 0)
+    decimals += abs(actual - expected) < 10 ** (1 - decimals)
+    form = f"z,.{decimals}f"
+    return f"{actual:{form}}", f"{expected:{form}}", f"{actual - expected:+{form}}"
+
+
 def share(part: float, whole: float) -> str:
     """A percentage that shows 0% and 100% only when they are exact."""
     percent = 100 * part / whole if whole else 0.0
@@ -76,5 +88,6 @@ def tag_label(learned: Learned, tag: str) -> str:
     roles = learned.asset.roles if learned.asset else {}
     role = next((role for role, source in roles.items() if source.tag == tag), "")
     about = learned.origin.descriptions.get(tag) or role.replace("_", " ").capitalize()
-    same = about.casefold() in ("", tag.casefold(), tag.replace("_", " ").casefold())
-    return tag if same else f"{about} ({tag})"
+    if about.casefold() == tag.replace("_", " ").casefold():
+        return about
+    return f"{about} ({tag})" if about else tag

@@ -11,21 +11,21 @@
 window.forewarn = window.forewarn || {};
 (() => {
   const ROLES = {
-    actual: { colour: "#1b4f8a", width: 1.3 },
-    expected: { colour: "#e08414", width: 1.3 },
+    actual: { colour: "#1b4f8a", width: 1 },
+    expected: { colour: "#ef9a2e", width: 2.2 },
     residual: { colour: "#a3b1c0", width: 1 },
     average: { colour: "#1b4f8a", width: 1.6 },
     score: { colour: "#1b4f8a", width: 1.3 },
     limit: { colour: "#bf2e24", width: 1.1, dash: [5, 3] },
   };
   const BANDS = {
-    healthy: ["Healthy span", "#e1f2e8"],
+    healthy: ["Healthy span", "#e6f4ec"],
     suspect: ["Suspect, left out", "#cfe6f5"],
     faulty: ["Known fault", "#f3e2f3"],
     off: ["Off", "#e4e7ea"],
     no_data: ["No data", "#e2dcf3"],
     unfamiliar: ["Unfamiliar", "#fcedc4"],
-    alarm: ["Alarm", "#fadbd7"],
+    alarm: ["Alarm", "#fce3e0"],
   };
   const AXIS = {
     stroke: "#5a6673",
@@ -126,7 +126,9 @@ window.forewarn = window.forewarn || {};
       ctx.stroke();
       ctx.globalAlpha = 1;
     }
-    for (const line of panel.lines) {
+    // The broader expected line goes underneath, where it shows on both sides of the actual one.
+    const depth = (line) => (line.role === "expected" ? 0 : 1);
+    for (const line of [...panel.lines].sort((a, b) => depth(a) - depth(b))) {
       pen(line);
       const stretches = runs(plot, figure, line.mean);
       for (const sign of line.mirror ? [1, -1] : [1]) {
@@ -205,7 +207,7 @@ window.forewarn = window.forewarn || {};
       if (group) add(element, "h3", "", group);
       const box = add(element, "div", "plot");
       const head = add(box, "div", "plot-head");
-      add(head, "b", "", unit ? `${title} (${unit})` : title);
+      add(add(head, "b", "", title), "span", "unit", unit);
       const labels = lines.map((line) => {
         const { colour, dash } = { ...ROLES[line.role], ...line };
         return key(head, line.label, { borderTop: `2px ${dash ? "dashed" : "solid"} ${colour}` });
