@@ -30,9 +30,12 @@ class Export:
         return SECOND if self.rows > 1_000_000 else MINUTE
 
     @property
+    def healthy_rows(self) -> int:
+        return self.rows - (self.rows - self._starts[-1]) // 10
+
+    @property
     def healthy(self) -> str:
-        """The span of all rows but the faulty ones at the end."""
-        return f"{START.isoformat()}..{self._stamp(self._onset(self._starts[-1]) - 1).isoformat()}"
+        return f"{START.isoformat()}..{self._stamp(self.healthy_rows - 1).isoformat()}"
 
     def file(self, suffix: str) -> Path:
         """The export as .csv or .parquet."""
@@ -50,9 +53,6 @@ class Export:
     def _starts(self) -> range:
         return range(0, self.rows, PIECE)
 
-    def _onset(self, first: int) -> int:
-        return self.rows - (self.rows - first) // 10
-
     def _stamp(self, row: int) -> datetime:
         return START + timedelta(microseconds=row * self.step)
 
@@ -65,7 +65,7 @@ class Export:
 
     def _piece(self, first: int) -> pl.DataFrame:
         rows = min(PIECE, self.rows - first)
-        onset = (self._onset(first) - first) * self.step
+        onset = (self.healthy_rows - first) * self.step
         fouling = [Fault("fouling", 0.2, onset)] if first == self._starts[-1] else []
         columns = []
         for heater in range(-(-self.tags // HEATER_TAGS)):

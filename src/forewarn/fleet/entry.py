@@ -6,11 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING, Any
 
+import forewarn
 from forewarn.data.options import ReadOptions
+from forewarn.equipment.asset import load_asset
 from forewarn.errors import DataError, OptionError
 
 if TYPE_CHECKING:
     from forewarn.api.monitor import Monitor
+    from forewarn.data.recording import Recording
 
 
 @dataclass(frozen=True)
@@ -51,13 +54,14 @@ class Entry:
 
     def monitor(self) -> "Monitor":
         """The saved monitor that the entry names, or else one fitted to its healthy data."""
-        from forewarn.api.monitor import as_asset, fit, load
+        return forewarn.load(self.monitor_file) if self.monitor_file else self.fit()[0]
 
-        if self.monitor_file:
-            return load(self.monitor_file)
-        asset = as_asset(self.asset_file)
+    def fit(self) -> tuple["Monitor", "Recording"]:
+        """A new monitor, and the recording that it learned from."""
+        asset = load_asset(self.asset_file) if self.asset_file else None
         reading = self._reading(asset.read.given() if asset else {})
-        return fit(self.healthy_files(), asset=asset, **self.fit_options, **reading)
+        recording = forewarn.read(self.healthy_files(), **reading)
+        return forewarn.fit(recording, asset=asset, **self.fit_options, **reading), recording
 
     def reading_for(self, monitor: "Monitor") -> dict[str, Any]:
         """The keywords with which `monitor` reads or scores this asset's data."""

@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -84,9 +84,7 @@ def _entry(own: Any, defaults: Mapping[str, Any], folder: Path) -> Entry:
     files = {
         key: locate(folder, _path(given[key], key)) for key in given.keys() & {"asset", "monitor"}
     }
-    if "name" not in own and not files:
-        raise OptionError('The line name = "..." is missing.')
-    name = _text(own["name"], "name") if "name" in own else next(iter(files.values())).stem
+    name, default_id = _naming(own, folder)
     options = {key: given[key] for key in _FIT_KEYS if key in given}
     if "targets" in options:
         options["target"] = options.pop("targets")
@@ -94,7 +92,7 @@ def _entry(own: Any, defaults: Mapping[str, Any], folder: Path) -> Entry:
         options[key] = _spans(options[key], key)
     return Entry(
         name=name,
-        id=_checked_id(own["id"]) if "id" in own else _id_of(name),
+        id=_checked_id(own["id"]) if "id" in own else default_id,
         folder=folder,
         data=_paths(given.get("data", []), "data"),
         healthy_data=_paths(given.get("healthy_data", []), "healthy_data"),
@@ -105,6 +103,20 @@ def _entry(own: Any, defaults: Mapping[str, Any], folder: Path) -> Entry:
         default_read=defaults.get("read", {}),
         live={key: given[key] for key in LIVE_KEYS if key in given},
     )
+
+
+def _naming(own: Mapping[str, Any], folder: Path) -> tuple[str, str]:
+    """The name, and the id that goes with it. An entry without a name takes its file's."""
+    if "name" in own:
+        name = _text(own["name"], "name")
+        return name, _id_of(name)
+    if not (typed := own.get("asset", own.get("monitor"))):
+        raise OptionError('The line name = "..." is missing.')
+    name = plain = os.path.splitext(typed.strip().replace("\\", "/"))[0]  # noqa: PTH122
+    if "asset" in own:
+        with suppress(OptionError):  # a faulty asset file fails its own asset only, later
+            name = _text(read_toml(locate(folder, typed)).get("name"), "name")
+    return name, _id_of(plain)
 
 
 def _check(table: object, known: Collection[str]) -> None:

@@ -15,6 +15,7 @@ from forewarn.fleet.entry import Entry
 
 if TYPE_CHECKING:
     from forewarn.api.monitor import Monitor
+    from forewarn.data.recording import Recording
 
 MONITOR = "monitor.fw"
 
@@ -67,17 +68,20 @@ def inputs_of(settings: Any, files: Iterable[Path]) -> Saved:
     }
 
 
-def refresh_monitor(entry: Entry, folder: Path, *, force: bool = False) -> tuple[Path, bool]:
-    """The file of the entry's monitor, and whether it had to be fitted now."""
+def refresh_monitor(
+    entry: Entry, folder: Path, *, force: bool = False
+) -> tuple[Path, "Recording | None"]:
+    """The file of the entry's monitor and, if it had to be fitted now, what it learned from."""
     if entry.monitor_file:
-        return entry.monitor_file, False
+        return entry.monitor_file, None
     receipt = Receipt(folder, "fit")
     inputs = inputs_of(_fit_settings(entry), entry.healthy_files())
-    stale = force or receipt.summary(inputs) is None
-    if stale:
-        entry.monitor().save(folder / MONITOR)
-        receipt.write(inputs, [MONITOR], {})
-    return folder / MONITOR, stale
+    if not force and receipt.summary(inputs) is not None:
+        return folder / MONITOR, None
+    monitor, recording = entry.fit()
+    monitor.save(folder / MONITOR)
+    receipt.write(inputs, [MONITOR], {})
+    return folder / MONITOR, recording
 
 
 def earlier_monitor(entry: Entry, folder: Path) -> Path:
