@@ -42,7 +42,8 @@ def command(
     if not as_json:
         data, asset, folder = map(_typed, (files.data, files.asset, output))
         say("\nRun it as you would on an export of your own:")
-        say(f"  forewarn check {data} --healthy {DEMO_HEALTHY} --asset {asset} -o {folder}", "bold")
+        options = f"--healthy {DEMO_HEALTHY} --asset {asset} -o {folder}"
+        say(f"  forewarn check {data} {options}", "bold", wrap=False)
 
 
 def _typed(path: Path) -> str:

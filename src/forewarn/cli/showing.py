@@ -24,7 +24,8 @@ def conclude(
         print_json(summary.to_json() | {"files": [str(path) for path in files]})
     else:
         _show_summary(summary)
-        say(f"\nReport: {files[0]} (beside it: {', '.join(path.name for path in files[1:])})")
+        beside = ", ".join(path.name for path in files[1:])
+        say(f"\nReport: {files[0]} (beside it: {beside})", wrap=False)
     if fail_on_alarm and summary.events:
         raise typer.Exit(1)
 

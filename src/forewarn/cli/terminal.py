@@ -11,18 +11,23 @@ from typing import TYPE_CHECKING
 from forewarn import progress
 
 if TYPE_CHECKING:
-    from rich.console import Console, RenderableType
+    from rich.console import Console
     from rich.progress import Progress
-
-_CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_UNLIMITED = 10_000
-
-
-def say(text: str = "", style: str = "") -> None:
-    """Print a line, in a rich style such as "bold red" where the output is a terminal."""
     from rich.text import Text
 
-    _print(Text(_printable(text), style))
+_CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_WIDEST = 70
+"""A longer cell pushes its own row out of line, instead of widening the column."""
+
+
+def say(text: str = "", style: str = "", *, wrap: bool = True) -> None:
+    """Print a line. On a terminal it gets the rich `style`, such as "bold red", and is wrapped.
+
+    What is to be copied, such as a path or a command, must not `wrap`.
+    """
+    from rich.text import Text
+
+    _print(Text(_printable(text), style), wrap=wrap)
 
 
 def complain(message: str) -> None:
@@ -34,22 +39,23 @@ def complain(message: str) -> None:
 def table(
     header: Sequence[str], rows: Iterable[Sequence[str]], *, right: Collection[str] = ()
 ) -> None:
-    """Print columns of text. Those named in `right` are aligned to the right."""
-    from rich.table import Table
-    from rich.text import Text
+    """Print the columns that hold any text. Those named in `right` are aligned to the right."""
+    from rich.cells import cell_len
 
-    grid = Table(box=None, pad_edge=False)
-    for name in header:
-        justify = "right" if name in right else "left"
-        grid.add_column(Text(_printable(name)), justify=justify, overflow="fold")  # type: ignore[arg-type]
-    for row in rows:
-        grid.add_row(*(Text(_printable(cell)) for cell in row))
-    _print(grid, wrap=True)
+    lines = [[_printable(cell).replace("\n", " ") for cell in row] for row in (header, *rows)]
+    columns = []
+    for name, cells in zip(header, zip(*lines, strict=True), strict=True):
+        if any(cells[1:]):
+            width = max(length for length in (0, *map(cell_len, cells)) if length <= _WIDEST)
+            padded = [(" " * (width - cell_len(cell)), cell) for cell in cells]
+            columns.append([pad + cell if name in right else cell + pad for pad, cell in padded])
+    for number, cells in enumerate(zip(*columns, strict=True)):
+        say("  ".join(cells).rstrip(), "" if number else "bold", wrap=False)
 
 
 def print_json(value: object) -> None:
     """Print strict JSON in ASCII, which every code page carries."""
-    say(json.dumps(value, indent=2, allow_nan=False))
+    say(json.dumps(value, indent=2, allow_nan=False), wrap=False)
 
 
 @contextmanager
@@ -110,9 +116,10 @@ def _console(*, stderr: bool) -> "Console":
             # The reader (`| head`) has had enough. The work and its exit status still count.
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
-    return Forgiving(file=stream, width=None if stream.isatty() else _UNLIMITED)
+    return Forgiving(file=stream)
 
 
-def _print(what: "RenderableType", *, stderr: bool = False, wrap: bool = False) -> None:
+def _print(text: "Text", *, stderr: bool = False, wrap: bool = True) -> None:
     _bar.hide()
-    _console(stderr=stderr).print(what, soft_wrap=not wrap)
+    console = _console(stderr=stderr)
+    console.print(text, soft_wrap=not (wrap and console.is_terminal))

@@ -10,7 +10,7 @@ from forewarn.arrays import HOUR
 from forewarn.data.recording import Recording
 from forewarn.monitor.learned import Learned
 from forewarn.report.coverage import Coverage
-from forewarn.report.wording import Clock, amount, counted, joined, share
+from forewarn.report.wording import Clock, amount, counted, joined, share, tag_label
 
 _BLIND_SHARE = 0.1
 """Of the running time: more than this without data, or unfamiliar, is a doubt."""
@@ -86,7 +86,8 @@ class Doubter:
             sentence = f"{_CONDITION[state].capitalize()} for {self.clock.rows(count)} ({part})"
             if state == UNFAMILIAR:
                 for tag, learned, reached, _ in self.new_conditions()[:1]:
-                    sentence += f": {tag} went {reached}, where the monitor learned {learned}"
+                    label = tag_label(self.learned, tag)
+                    sentence += f": {label} went {reached}, where the monitor learned {learned}"
                 sentence += ". A small fault can hide there"
             yield Doubt(clause, f"{sentence}.")
 
@@ -123,8 +124,7 @@ class Doubter:
         lines.sort(key=lambda line: tags[line] not in self.learned.targets)
         names = [tags[line] for line in lines]
         told = "; ".join(f"{tags[line]} was {self._how_dead(line)}" for line in lines[:2])
-        others = f", as were {joined(names[2:])}" if names[3:] else ""
-        others = f"; so was {names[2]}" if len(names) == 3 else others
+        others = f". Also without live readings: {joined(names[2:])}" if names[2:] else ""
         which = names[0] if len(names) == 1 else counted(len(names), "tag")
         yield Doubt(f"{which} gave no live reading for a time", f"{told}{others}.")
 
@@ -143,8 +143,8 @@ class Doubter:
         if coverage.gap_time > _AWAY_SHARE * whole:
             yield Doubt(
                 f"the data covers only {share(covered, whole)} of the time",
-                f"There are no rows for {clock.length(coverage.gap_time)} of these "
-                f"{clock.length(whole)}.",
+                f"The data has no rows for {clock.length(coverage.gap_time)} of the "
+                f"{clock.length(whole)} to be checked.",
             )
         if coverage.relation == "outside":
             yield Doubt(

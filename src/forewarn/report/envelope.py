@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from forewarn.arrays import Flags, Floats, Integers, Stamps, kernel
+from forewarn.data.quality import GAP_STEPS
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ class Envelope:
         low, high, total, count = tallies[:, :, : self._used]
         empty = np.where(count > 0, 0.0, np.nan)
         after_gap = np.zeros(self._used, bool)
-        after_gap[1:] = first[1:] - last[:-1] > max(2.5 * self._step, self._width / 2)
+        after_gap[1:] = first[1:] - last[:-1] > max(GAP_STEPS * self._step, self._width / 2)
         mean = total / np.maximum(count, 1)
         return Slots(first, last, low + empty, high + empty, mean + empty, after_gap)
 

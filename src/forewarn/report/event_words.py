@@ -32,11 +32,12 @@ class EventWords:
         return start, lasted, event.tag, self.deviation(event), event.severity, event.cause
 
     def ranked(self, events: Sequence[Event]) -> list[Event]:
-        """The open event, then the most severe, then those furthest over the limit for longest."""
+        """Open first, inside the healthy span last; else by severity, then score times length."""
 
-        def weight(event: Event) -> tuple[bool, int, float]:
+        def weight(event: Event) -> tuple[bool, bool, int, float]:
             grade = SEVERITIES.index(event.severity)
-            return event.end is None, grade, event.peak_score * self.duration(event)
+            size = event.peak_score * self.duration(event)
+            return event.end is None, not self.in_healthy_span(event), grade, size
 
         return sorted(events, key=weight, reverse=True)
 
@@ -51,6 +52,8 @@ class EventWords:
         length = self.clock.length(self.duration(event))
         if event.end is None:
             return f"since {self.clock.moment(event.start)} ({length} to the end of the data)"
+        if event.end == event.start:
+            return f"at {self.clock.moment(event.start)}"
         return f"from {self.clock.span(event.start, event.end)} ({length})"
 
     def deviation(self, event: Event) -> str:
@@ -65,7 +68,7 @@ class EventWords:
     def title(self, event: Event, likely: str = "likely") -> str:
         if event.cause and event.kind != "undetermined":
             return f"{likely} {event.cause}"
-        return f"{event.tag} {self.deviation(event)}"
+        return f"{event.tag} {'reads' if event.end is None else 'read'} {self.deviation(event)}"
 
     def findings(self, event: Event) -> list[tuple[str, str]]:
         """What diagnosis says, as labelled sentences."""

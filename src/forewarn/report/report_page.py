@@ -8,9 +8,9 @@ from forewarn.report.figures import Figure, Json
 from forewarn.report.pages import render
 from forewarn.report.summary import Summary
 from forewarn.report.traces import MOST_TARGETS, Traces
-from forewarn.report.wording import share
+from forewarn.report.wording import share, tag_label
 
-_MOST_CARDS = 5
+_MOST_CARDS = 3
 _MOST_ROWS = 200
 
 
@@ -30,6 +30,8 @@ def report_page(summary: Summary, traces: Traces) -> str:
         figure=figure.json(),
         resolution=figure.resolution and summary.clock.length(figure.resolution + recording.step),
         unplotted=max(len(learned.targets) - MOST_TARGETS, 0),
+        new=[(tag_label(learned, tag), *told) for tag, *told in summary.doubter.new_conditions()],
+        dead=[(tag_label(learned, tag), how) for tag, how in summary.doubter.dead_tags()],
         last_day=traces.last_day(),
         states=_state_rows(summary),
         monitor_words=monitor_words,

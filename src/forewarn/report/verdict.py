@@ -37,15 +37,13 @@ def verdict(
             "from. Give a healthy span that ends earlier, or score later data."
         ]
     inside = [event for event in events if words.in_healthy_span(event)]
-    ranked = words.ranked([event for event in events if not words.in_healthy_span(event)])
     if inside:
         caveats.append(
             f"{counted(len(inside), 'event')} {'lies' if len(inside) == 1 else 'lie'} inside the "
             "healthy span. If the machine was not healthy then, leave that time out (--exclude)."
         )
     if events:
-        ranked = words.ranked(ranked + [e for e in inside if e.end is None or not ranked])
-        return _with_events(events, ranked[0], words, caveats, doubts)
+        return _with_events(events, words, caveats)
     where = _WHERE[coverage.relation]
     if not coverage.rows:
         return Verdict("unchecked", "Nothing was checked", tuple(caveats))
@@ -57,25 +55,20 @@ def verdict(
     return Verdict("normal", f"No fault found{where}", (checked,))
 
 
-def _with_events(
-    events: Sequence[Event],
-    worst: Event,
-    words: EventWords,
-    caveats: list[str],
-    doubts: Sequence[Doubt],
-) -> Verdict:
+def _with_events(events: Sequence[Event], words: EventWords, caveats: list[str]) -> Verdict:
+    worst, *others = words.ranked(events)
     lines = [f"{words.reading(worst)} Severity: {worst.severity}."]
     if worst.end is None:
-        if len(events) > 1:
-            lines.append(f"{counted(len(events) - 1, 'earlier event')} had cleared.")
+        if others:
+            earlier = f"{len(others):,} earlier events, the largest" if others[1:] else "Earlier"
+            lines.append(f"{earlier}: {words.title(others[0])}, {words.when(others[0])}.")
         headline = f"Alarm since {words.clock.moment(worst.start)}: {words.title(worst)}"
         return Verdict("alarm", headline, (*lines, *caveats))
-    headline = f"1 event, since cleared: {words.title(worst)}"
-    if len(events) > 1:
-        headline = f"{len(events):,} events, since cleared. The largest: {words.title(worst)}"
-        lines.append(f"The last ended at {words.clock.moment(events[-1].end or 0)}.")
-    if doubts or caveats:
-        headline = headline.replace(", since cleared", "", 1)
+    # With a caveat, nothing shows that the machine is sound again.
+    count = counted(len(events), "event") + ("" if caveats else ", since cleared")
+    if others:
+        lines.append(f"The last event ended at {words.clock.moment(events[-1].end or 0)}.")
+    headline = f"{count}{'. The largest' if others else ''}: {words.title(worst)}"
     return Verdict("cleared", headline, (*lines, *caveats))
 
 

@@ -34,7 +34,9 @@ class Clock:
         return show_time(stamp - stamp % MINUTE if (stamp + 1) % MINUTE == 0 else stamp, self.zone)
 
     def span(self, start: int, end: int) -> str:
-        return f"{self.moment(start)} to {self.moment(end)}"
+        first, last = self.moment(start), self.moment(end)
+        day = first.partition(" ")[0]
+        return f"{first} to {last.removeprefix(f'{day} ') if self.timed else last}"
 
     def length(self, duration: float) -> str:
         if self.timed:
@@ -77,7 +79,7 @@ def share(part: float, whole: float) -> str:
 
 
 def joined(names: list[str], most: int = 3) -> str:
-    """ "a, b and c", or the first few and how many more."""
+    """A list in prose: all the names, or the first few and how many more."""
     if len(names) > most:
         names = [*names[:most], f"{len(names) - most:,} more"]
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

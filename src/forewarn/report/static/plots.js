@@ -16,7 +16,7 @@ window.forewarn = window.forewarn || {};
     residual: { colour: "#a3b1c0", width: 1 },
     average: { colour: "#1b4f8a", width: 1.6 },
     score: { colour: "#1b4f8a", width: 1.3 },
-    limit: { colour: "#bf2e24", width: 1.1, dash: [5, 3] },
+    limit: { colour: "#d4574d", width: 1 },
   };
   const BANDS = {
     healthy: ["Healthy span", "#e6f4ec"],
@@ -27,11 +27,13 @@ window.forewarn = window.forewarn || {};
     unfamiliar: ["Unfamiliar", "#fcedc4"],
     alarm: ["Alarm", "#fce3e0"],
   };
+  const BREAK = ["Long gap, shortened", "#c9cfd6"];
   const AXIS = {
     stroke: "#5a6673",
     font: '12px system-ui, "Segoe UI", Arial, sans-serif',
     grid: { stroke: "rgba(23,33,43,0.07)", width: 1 },
     ticks: { show: false },
+    filter: (_, ticks) => ticks,
   };
   const DAY = 864e5;
   const DATE = "\n{YYYY}-{MM}-{DD}";
@@ -40,9 +42,9 @@ window.forewarn = window.forewarn || {};
     [365 * DAY, "{YYYY}", null, null, null, null, null, null, 1],
     [28 * DAY, "{MMM}", "\n{YYYY}", null, null, null, null, null, 1],
     [DAY, "{D} {MMM}", "\n{YYYY}", null, null, null, null, null, 1],
-    [6e4, "{HH}:{mm}", DATE, null, DATE, null, null, null, 1],
-    [1e3, "{HH}:{mm}:{ss}", DATE, null, DATE, null, null, null, 1],
-    [1, "{mm}:{ss}.{fff}", DATE, null, DATE, null, null, null, 1],
+    [6e4, "{HH}:{mm}", DATE, DATE, DATE, null, null, null, 1],
+    [1e3, "{HH}:{mm}:{ss}", DATE, DATE, DATE, null, null, null, 1],
+    [1, "{mm}:{ss}.{fff}", DATE, DATE, DATE, null, null, null, 1],
   ];
   const PRINT_WIDTH = 680;
   let figures = 0;
@@ -69,17 +71,59 @@ window.forewarn = window.forewarn || {};
     return new Date(x).toLocaleString("sv-SE", options).replace(/:00$/, "");
   }
 
-  function drawBands(plot, bands) {
-    const { ctx, bbox } = plot;
-    for (const [kind, [, colour]] of Object.entries(BANDS)) {
-      ctx.fillStyle = colour;
-      for (const span of bands[kind] || []) {
-        const [from, to] = span.map((x) => plot.valToPos(x, "x", true));
-        const left = Math.max(from, bbox.left);
-        const right = Math.min(Math.max(to, from + uPlot.pxRatio), bbox.left + bbox.width);
-        if (right > left) ctx.fillRect(left, bbox.top, right - left, bbox.height);
+  // Where long gaps would take up much of the axis, each is shortened to a sliver.
+  function shortenGaps({ x, gaps }) {
+    const whole = x[x.length - 1] - x[0];
+    const length = ([from, to]) => to - from;
+    const total = (spans) => spans.reduce((sum, span) => sum + length(span), 0);
+    const all = gaps.map((i) => [x[i - 1], x[i]]);
+    const covered = whole - total(all);
+    const longest = all.filter((span) => length(span) > covered / 10).sort((a, b) => length(b) - length(a));
+    let breaks = longest.slice(0, 20).sort((a, b) => a[0] - b[0]);
+    if (total(breaks) < 0.3 * whole || covered <= 0) breaks = [];
+    const sliver = Math.min((whole - total(breaks)) / 150, ...breaks.map(length));
+    const convert = (from, to) => (value) =>
+      from.reduce((moved, span, at) => {
+        const passed = Math.min(Math.max((value - span[0]) / length(span), 0), 1);
+        return moved + passed * (length(to[at]) - length(span));
+      }, value);
+    const short = breaks.map(([from], at) => {
+      const start = from - total(breaks.slice(0, at)) + at * sliver;
+      return [start, start + sliver];
+    });
+    return { breaks, forward: convert(breaks, short), back: convert(short, breaks) };
+  }
+
+  // Ticks for each stretch between breaks, without those that would crowd their neighbour.
+  function ticksBetween(breaks, usual, plot, axis, min, max, ...more) {
+    if (!breaks.length) return usual(plot, axis, min, max, ...more);
+    const edges = [min, ...breaks.flat(), max].map((x) => Math.min(Math.max(x, min), max));
+    const ticks = [];
+    for (let i = 0; i < edges.length; i += 2) {
+      for (const x of edges[i] < edges[i + 1] ? usual(plot, axis, edges[i], edges[i + 1], ...more) : []) {
+        const clear = !ticks.length || plot.valToPos(x, "x") - plot.valToPos(ticks[ticks.length - 1], "x") > 60;
+        if (clear && x <= edges[i + 1]) ticks.push(x);
       }
     }
+    return ticks;
+  }
+
+  function drawBands(plot, bands, breaks) {
+    const { ctx, bbox } = plot;
+    const fill = (spans, colour, height = bbox.height) => {
+      ctx.fillStyle = colour;
+      for (const span of spans || []) {
+        const [from, to] = span.map((x) => plot.valToPos(x, "x", true));
+        const left = Math.max(from, bbox.left);
+        const right = Math.min(Math.max(to, from + 2 * uPlot.pxRatio), bbox.left + bbox.width);
+        if (right > left) ctx.fillRect(left, bbox.top, right - left, height);
+      }
+    };
+    ctx.save();
+    for (const [kind, [, colour]] of Object.entries(BANDS)) fill(bands[kind], colour);
+    fill(breaks, BREAK[1]);
+    fill(bands.alarm, "#bf2e24", 3 * uPlot.pxRatio);
+    ctx.restore();
   }
 
   // The visible stretches of a line, as [first, last] indices: broken at gaps and missing values.
@@ -141,7 +185,7 @@ window.forewarn = window.forewarn || {};
       ctx.stroke();
     }
     if (panel.level != null) {
-      pen({ role: "limit" });
+      pen({ role: "limit", dash: [5, 3] });
       ctx.moveTo(bbox.left, y(panel.level));
       ctx.lineTo(bbox.left + bbox.width, y(panel.level));
       ctx.stroke();
@@ -185,7 +229,7 @@ window.forewarn = window.forewarn || {};
     const sync = `figure-${figures++}`;
     let plots = [];
     let range = null;
-    let bar, keys, readout, resetButton, layout;
+    let gaps, bar, keys, readout, resetButton, layout;
 
     const whole = () => {
       const [first = 0, last = first] = [figure.x[0], figure.x[figure.x.length - 1]];
@@ -227,6 +271,7 @@ window.forewarn = window.forewarn || {};
       const xAxis = figure.rows
         ? { values: (_, ticks) => ticks.map((x) => (x % 1 ? "" : number(x))), size: 24 }
         : { values: TICKS, size: 38 };
+      const space = (_plot, _axis, min, max) => (80 * (gaps.forward(max) - gaps.forward(min))) / (max - min);
       const options = {
         width: element.clientWidth,
         height,
@@ -242,28 +287,31 @@ window.forewarn = window.forewarn || {};
           bind: { dblclick: () => () => show(null) },
         },
         scales: {
-          x: { time: !figure.rows },
+          x: { time: !figure.rows, distr: 100, fwd: (x) => gaps.forward(x), bwd: (x) => gaps.back(x) },
           y: { range: (plot) => yRange(plot, panel()), ...(log && { distr: 4, asinh: 0.5 }) },
         },
         axes: [
-          { ...AXIS, space: 80, gap: 3, ...xAxis },
+          { ...AXIS, space, gap: 3, ...xAxis },
           {
             ...AXIS,
             size: 62,
             space: 28,
             values: (_, ticks) => ticks.map(tick),
-            ...(log && { splits: logTicks, filter: (_, ticks) => ticks }),
+            ...(log && { splits: logTicks }),
           },
         ],
         series: [{}, { paths: () => null, points: { show: false } }],
         hooks: {
-          drawClear: [(plot) => drawBands(plot, figure.bands)],
+          drawClear: [(plot) => drawBands(plot, figure.bands, gaps.breaks)],
           draw: [(plot) => drawLines(plot, figure, panel())],
           setCursor: [showValues],
           setSelect: [select],
         },
       };
-      return new uPlot(options, [figure.x, figure.x], box);
+      const plot = new uPlot(options, [figure.x, figure.x], box);
+      const usual = plot.axes[0].splits;
+      plot.axes[0].splits = (...given) => ticksBetween(gaps.breaks, usual, ...given);
+      return plot;
     }
 
     function clear() {
@@ -273,6 +321,7 @@ window.forewarn = window.forewarn || {};
 
     function update(next) {
       figure = next;
+      gaps = shortenGaps(figure);
       const titles = figure.panels.map((panel) => [panel.title, panel.lines.map((line) => line.label)]);
       if (layout === JSON.stringify(titles)) {
         for (const plot of plots) plot.setData([figure.x, figure.x], false);
@@ -292,6 +341,7 @@ window.forewarn = window.forewarn || {};
       for (const [kind, [label, background]] of Object.entries(BANDS)) {
         if (figure.bands[kind]) key(keys, label, { background });
       }
+      if (gaps.breaks.length) key(keys, BREAK[0], { background: BREAK[1] });
       show(range);
     }
 
@@ -323,6 +373,9 @@ window.forewarn = window.forewarn || {};
   for (const element of document.querySelectorAll("[data-figure]")) {
     element.plots = forewarn.plots(element, JSON.parse(element.querySelector("script").textContent));
   }
+  addEventListener("beforeprint", () => {
+    for (const folded of document.querySelectorAll("details")) folded.open = true;
+  });
   // A button with data-zoom="[from, to]" shows that range in the page's first figure.
   for (const button of document.querySelectorAll("[data-zoom]")) {
     button.onclick = () => {
