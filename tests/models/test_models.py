@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 from sklearn.decomposition import PCA
+from sklearn.linear_model import LinearRegression
 
 import forewarn
 from forewarn.models.registry import MODELS, model_class
@@ -67,6 +68,16 @@ def test_a_missing_input_gives_no_verdict(method):
     monitor, later = forewarn.fit(mixed(), "a", method=method), mixed(9, seed=1)
     later = later.with_columns(later["c"].scatter([4], None))
     assert (monitor.score(later).samples["state"] == "no_data").arg_true().to_list() == [4]
+
+
+def test_pca_still_alarms_on_a_faulty_row_that_lacks_a_tag():
+    monitor, later = forewarn.fit(mixed(), method="pca-spe"), mixed(1, seed=1)
+    faulty = later.with_columns(pl.col("a") + 30)
+    lacking = monitor.score(faulty.with_columns(c=pl.lit(None, pl.Float64))).samples
+    regression = LinearRegression().fit(mixed().drop("c"), mixed()["c"])
+    filled = faulty.with_columns(c=regression.predict(faulty.drop("c")))
+    assert lacking.select("state", "tag").row(0) == ("alarm", "a")
+    assert lacking["score"][0] == pytest.approx(monitor.score(filled).samples["score"][0])
 
 
 @pytest.mark.parametrize("method", ["elm", "pca-spe"])

@@ -1,13 +1,14 @@
 """Principal components: Hotelling's T-squared, the squared prediction error, and PCA-BP."""
 
 from abc import abstractmethod
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.special import chdtri
 
-from forewarn.arrays import Floats, Memory, Saved
+from forewarn.arrays import Floats, Integers, Memory, Saved
 from forewarn.data.rows import Rows
 from forewarn.models import windows
 from forewarn.models.base import Model, Prediction, Statistic, Training
@@ -36,6 +37,9 @@ class Pca(Model):
 
     def __init__(self, saved: Saved) -> None:
         self._saved = saved
+        self._axes = saved["axes"][:, : saved["count"]]
+        self._factor = self.factor(self._axes, saved["variances"][: saved["count"]])
+        self._whitening = saved["axes"] / np.sqrt(saved["variances"])
         self.statistics = (Statistic(self.name, None, two_sided=False, limit=saved["limit"]),)
 
     @staticmethod
@@ -43,9 +47,10 @@ class Pca(Model):
     def limit(kept: Floats, dropped: Floats, confidence: float) -> float:
         """The limit, given the variances of the kept and the dropped components."""
 
+    @staticmethod
     @abstractmethod
-    def statistic(self, scores: Floats, misfit: Floats) -> Floats:
-        """Per row, from its place on the components and what they leave unexplained."""
+    def factor(axes: Floats, variances: Floats) -> Floats:
+        """The matrix F for which a standardised row x has the statistic |x F|^2."""
 
     @classmethod
     def fit(cls, training: Training, settings: Mapping[str, Any]) -> Self:
@@ -68,8 +73,9 @@ class Pca(Model):
                 "targets": len(targets),
                 "mean": training.mean[columns] + scale * x.mean(axis=0),
                 "scale": scale,
-                "axes": axes[:, :count].copy(),
-                "variances": variances[:count],
+                "axes": axes.copy(),
+                "variances": variances,
+                "count": count,
                 "limit": cls.limit(variances[:count], variances[count:], settings["confidence"]),
             }
         )
@@ -78,12 +84,30 @@ class Pca(Model):
         return {}
 
     def step(self, memory: Memory, rows: Rows) -> Prediction:
-        mean, scale, axes = (self._saved[key] for key in ("mean", "scale", "axes"))
+        mean, scale, axes = self._saved["mean"], self._saved["scale"], self._axes
         x = windows.standardised(rows.values[self._saved["columns"]], mean, scale)
-        scores = x @ axes
-        projected = scores @ axes.T
-        expected = (projected * scale + mean).T[: self._saved["targets"]]
-        return Prediction(expected.copy(), self.statistic(scores, x - projected)[None])
+        incomplete = self._fill(x)
+        statistic = ((x @ self._factor) ** 2).sum(axis=1)
+        expected = (x @ axes @ axes.T * scale + mean).T[: self._saved["targets"]].copy()
+        # A fault often pins a valve, whose tag then counts as frozen. Such a row can still be
+        # over the limit, but a guess never passes it as healthy.
+        unknown = incomplete[statistic[incomplete] <= self._saved["limit"]]
+        statistic[unknown] = expected[:, unknown] = np.nan
+        return Prediction(expected, statistic[None])
+
+    def _fill(self, x: Floats) -> Integers:
+        """Give missing readings their likeliest healthy values, and return their rows."""
+        missing = np.isnan(x)
+        incomplete = np.flatnonzero(missing.any(axis=1))
+        x[missing] = 0
+        alike = defaultdict(list)
+        for row in incomplete[~missing[incomplete].all(axis=1)]:
+            alike[missing[row].tobytes()].append(row)
+        for rows in alike.values():
+            lacking = missing[rows[0]]
+            undo = np.linalg.pinv(self._whitening[lacking])
+            x[np.ix_(rows, lacking)] = -x[rows] @ self._whitening @ undo
+        return incomplete
 
     def saved(self) -> Saved:
         return self._saved
@@ -101,9 +125,9 @@ class PcaT2(Pca):
         """The chi-squared quantile, with a degree of freedom for each component."""
         return float(chdtri(len(kept), 1 - confidence))
 
-    def statistic(self, scores: Floats, misfit: Floats) -> Floats:
-        found: Floats = scores**2 @ (1 / self._saved["variances"])
-        return found
+    @staticmethod
+    def factor(axes: Floats, variances: Floats) -> Floats:
+        return axes / np.sqrt(variances)
 
 
 class PcaSpe(Pca):
@@ -116,9 +140,9 @@ class PcaSpe(Pca):
         squares = max((dropped**2).sum(), LEAST_VARIANCE**2)
         return float(squares / total * chdtri(total**2 / squares, 1 - confidence))
 
-    def statistic(self, scores: Floats, misfit: Floats) -> Floats:
-        found: Floats = (misfit**2).sum(axis=1)
-        return found
+    @staticmethod
+    def factor(axes: Floats, variances: Floats) -> Floats:
+        return np.eye(len(axes)) - axes @ axes.T
 
 
 class PcaBp(PerTarget):

@@ -19,6 +19,7 @@ from forewarn.progress import advance
 FEWEST_EXAMPLES = 20
 BLOCKS, HELD_OUT_BLOCKS = 20, (3, 10, 17)
 MOST_JUDGED = 2048
+SLOW_PARTS = 4 * len(HELD_OUT_BLOCKS)
 BLOCK_CELLS = 65_536
 """Readings scored at once, which keeps a network's layers within the processor's cache."""
 
@@ -79,6 +80,19 @@ class PerTarget(Model):
         return float(np.nan_to_num(error, nan=np.inf))
 
     @classmethod
+    def doubt(cls, weights: Weights, taught: Examples, held_out: Examples) -> float:
+        """The lasting error to expect on new rows, which residuals on taught rows do not show.
+
+        Its square is what the held-out error exceeds the taught one by, plus the mean square of
+        the held-out error's slow part.
+        """
+        flattery = max(cls.error(weights, held_out) - cls.error(weights, taught), 0)
+        judged = held_out.thinned(MOST_JUDGED)
+        errors = cls.predict(weights, judged.x) - judged.y
+        slow = [part.mean() for part in np.array_split(errors, min(SLOW_PARTS, len(errors)))]
+        return float(np.sqrt(flattery + np.mean(np.square(slow))))
+
+    @classmethod
     def fit(cls, training: Training, settings: Mapping[str, Any]) -> Self:
         check(settings)
         length = settings.get("window", 1)
@@ -99,8 +113,7 @@ class PerTarget(Model):
             taught, held_out = Examples(x[~held], y[~held]), Examples(x[held], y[held])
             rng = np.random.default_rng([training.seed, target])
             weights = cls.learn(Lesson(taught, held_out, settings, rng))
-            flattery = cls.error(weights, held_out) - cls.error(weights, taught)
-            doubt = float(np.sqrt(max(flattery, 0)))
+            doubt = cls.doubt(weights, taught, held_out)
             learners.append(
                 {"target": target, "columns": columns, "weights": weights, "doubt": doubt}
             )
