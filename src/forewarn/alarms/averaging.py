@@ -1,16 +1,23 @@
-"""Gathers evidence: averages of each statistic at several time scales, each against its limit."""
+"""Gathers evidence: fading averages of each statistic at several time scales, against limits.
+
+Scale 0 is the row itself. An average is a weighted sum over its weight, so after a start or a gap
+it rests on few rows, and is held to the limit of the faster scale that has as many.
+"""
 
 import numpy as np
 
 from forewarn.arrays import Floats, Integers, Stamps, kernel
 
-# What is summed at each scale.
 WEIGHT, LEVEL, DOUBT, JITTER = range(4)
-# What is set for each scale.
-FULL, LIMIT, JUMP, USUAL_JITTER, JITTER_LIMIT = range(5)
-_SEEN, _JUMPING = range(2)
+"""The sums kept per scale. Jitter is the distance from the last few rows' average."""
 
-DOUBTS = 3.0
+FULL, LIMIT, JUMP, USUAL_JITTER, JITTER_LIMIT = range(5)
+"""The settings per scale: the weight of a filled average, its limit, how far it may part from the
+next slower one without that being a change, the healthy jitter, and the limit on more."""
+
+FIRST_JITTER_SCALE = 2
+
+_SEEN, _JUMPING = range(2)
 
 
 @kernel
@@ -19,89 +26,99 @@ def gather(
     statistics: Floats,
     doubts: Floats,
     scales: Floats,
-    interval: int,
-    on_delay: int,
-    table: Floats,
+    constants: tuple[int, int, float, float],
+    settings: Floats,
     shown: Integers,
-    one_sided: Floats,
+    centres: Floats,
     sums: Floats,
     clocks: Integers,
-    trace: Floats,
     traced: Integers,
-    z: float,
+    trace: Floats,
 ) -> tuple[Floats, Floats, Floats]:
+    """The scores, and the average and limit at each statistic's `shown` scale.
+
+    `settings` and `sums` are (statistics, kinds, scales). `centres` is NaN for a two-sided
+    statistic. The sums after each row in `traced` are copied to `trace`.
+    """
+    interval, on_delay, doubt_factor, cap = constants
     count, rows = statistics.shape
-    scores = np.full((count, rows), np.nan)
-    average = np.full((count, rows), np.nan)
-    limit = np.full((count, rows), np.nan)
-    usual = np.exp(-interval / scales)
-    top = len(scales)
-    for s in range(count):
-        own, set_, clock = sums[s], table[s], clocks[s]
-        next_trace = 0
+    scores, average, limit = np.full((3, count, rows), np.nan)
+    usual, top = np.exp(-interval / scales), len(scales)
+    for index in range(count):
+        own, fixed, clock = sums[index], settings[index], clocks[index]
+        two_sided, next_trace = np.isnan(centres[index]), 0
         for row in range(rows):
-            while next_trace < len(traced) and traced[next_trace] < row:
-                next_trace += 1
-            value = statistics[s, row]
+            value = statistics[index, row] - (0.0 if two_sided else centres[index])
             if np.isnan(value):
                 continue
-            if one_sided[s] == one_sided[s]:
-                value -= one_sided[s]
-            doubt = doubts[s, row] if len(doubts) else 0.0
-            passed = abs(time[row] - clock[_SEEN]) if own[0, WEIGHT] else interval
+            doubt = doubt_factor * doubts[index, row] if len(doubts) else 0.0
+            passed = abs(time[row] - clock[_SEEN]) if own[WEIGHT, 0] else interval
             clock[_SEEN] = time[row]
             weight = min(passed / interval, 1.0)
-            before = own[0, LEVEL]
-            own[0, WEIGHT], own[0, LEVEL], own[0, DOUBT] = 1.0, value, doubt
-            for k in range(1, top):
-                keep = usual[k] if passed == interval else np.exp(-passed / scales[k])
-                for what in range(4):
-                    own[k, what] *= keep
-            recent = own[1, LEVEL] / own[1, WEIGHT] if own[1, WEIGHT] > 0.1 else value
-            away = value - recent
-            jitter = min(abs(away), set_[0, JUMP])
-            own[0, JITTER] = jitter
-            counted = value
-            if abs(away) > set_[0, JUMP] + z * doubt:
-                side = 1 if away > 0 else -1
-                clock[_JUMPING] = side * (max(side * clock[_JUMPING], 0) + min(passed, interval))
-                counted = recent
-                if abs(clock[_JUMPING]) > on_delay:
-                    own[1:] = 0.0
-                    clock[_JUMPING], counted, jitter = 0, value, 0.0
+
+            # A jump is left out until it has lasted, so a spike leaves no trace. One that lasts
+            # is a new level, of which the old averages say nothing.
+            follows = own[WEIGHT, 0] > 0 and passed < 3 * scales[1]
+            recent = own[LEVEL, 1] / own[WEIGHT, 1] if follows else value
+            counted, jitter, restart = value, min(abs(value - recent), cap * fixed[JUMP, 0]), False
+            if abs(value - recent) > fixed[JUMP, 0] + doubt:
+                side = 1 if value > recent else -1
+                lasted = max(side * clock[_JUMPING], 0) + min(passed, interval)
+                restart = lasted > on_delay
+                clock[_JUMPING] = 0 if restart else side * lasted
+                counted, jitter = (value, 0.0) if restart else (recent, jitter)
             else:
                 clock[_JUMPING] = 0
-            for k in range(1, top):
-                own[k, WEIGHT] += weight
-                own[k, LEVEL] += weight * counted
-                own[k, DOUBT] += weight * doubt
-                own[k, JITTER] += weight * jitter
-            highest = 0.0
-            for k in range(top):
-                share = 1 / own[k, WEIGHT]
-                level, doubt = own[k, LEVEL] * share, z * own[k, DOUBT] * share
-                if 0 < k < top - 1:
-                    slower = own[k + 1, LEVEL] / own[k + 1, WEIGHT]
-                    if abs(slower) - abs(level) > set_[k, JUMP]:
-                        for j in range(k + 1, top):
-                            own[j] = own[k]
-                below = k
-                while below > 0 and own[k, WEIGHT] < set_[below, FULL]:
-                    below -= 1
-                bound, noisy = set_[below, LIMIT], set_[below, JITTER_LIMIT]
-                if below < k:
-                    part = max(own[k, WEIGHT] - set_[below, FULL], 0) / (set_[below + 1, FULL] - set_[below, FULL])
-                    bound += part * (set_[below + 1, LIMIT] - bound)
-                    noisy += part * (set_[below + 1, JITTER_LIMIT] - noisy)
-                bound = np.sqrt(bound * bound + doubt * doubt)
-                size = max(level, 0.0) if one_sided[s] == one_sided[s] else abs(level)
-                excess = own[k, JITTER] * share - set_[k, USUAL_JITTER]
-                highest = max(highest, size / bound, excess / (noisy * bound / set_[below, LIMIT]))
-                if k == shown[s]:
-                    average[s, row], limit[s, row] = level, bound
-                if next_trace < len(traced) and traced[next_trace] == row:
-                    trace[s, k, WEIGHT, next_trace] = own[k, WEIGHT]
-                    for what in range(1, 4):
-                        trace[s, k, what, next_trace] = own[k, what] * share
-            scores[s, row] = highest
+            own[WEIGHT, 0], own[LEVEL, 0], own[DOUBT, 0], own[JITTER, 0] = 1.0, value, doubt, jitter
+
+            highest = faster = faster_excess = 0.0
+            for scale in range(top):
+                if scale:
+                    keep = usual[scale] if passed == interval else np.exp(-passed / scales[scale])
+                    keep = 0.0 if restart else keep
+                    own[WEIGHT, scale] = keep * own[WEIGHT, scale] + weight
+                    own[LEVEL, scale] = keep * own[LEVEL, scale] + weight * counted
+                    own[DOUBT, scale] = keep * own[DOUBT, scale] + weight * doubt
+                    own[JITTER, scale] = keep * own[JITTER, scale] + weight * jitter
+                filled = own[WEIGHT, scale]
+                share = 1 / filled
+                level = own[LEVEL, scale] * share
+                if scale > 1 and abs(level) - abs(faster) > fixed[JUMP, scale - 1]:
+                    # The fault has ended: forget it now, not over the slow time constants.
+                    for kind in range(4):
+                        own[kind, scale] = own[kind, scale - 1]
+                    for slower in range(scale + 1, top):
+                        for kind in range(4):
+                            own[kind, slower] = (
+                                own[kind, scale] - weight * ((1.0, counted, doubt, jitter)[kind])
+                            )
+                    filled, level = own[WEIGHT, scale], faster
+                    share = 1 / filled
+                like = scale
+                while like and filled < fixed[FULL, like]:
+                    like -= 1
+                bound = fixed[LIMIT, like]
+                if like < scale:
+                    part = (filled - fixed[FULL, like]) / (
+                        fixed[FULL, like + 1] - fixed[FULL, like]
+                    )
+                    bound += max(part, 0.0) * (fixed[LIMIT, like + 1] - bound)
+                bound = np.sqrt(bound**2 + (own[DOUBT, scale] * share) ** 2)
+                size = abs(level) if two_sided else level
+                excess = own[JITTER, scale] * share - fixed[USUAL_JITTER, scale]
+                if like >= FIRST_JITTER_SCALE:
+                    # Both in units of the level's limit, so that doubt widens both alike.
+                    present = min(excess, 2 * faster_excess)
+                    size = max(size, present * fixed[LIMIT, like] / fixed[JITTER_LIMIT, like])
+                highest = max(highest, size / bound)
+                faster, faster_excess = level, excess
+                if scale == shown[index]:
+                    average[index, row], limit[index, row] = level, bound
+            scores[index, row] = highest
+            while next_trace < len(traced) and traced[next_trace] <= row:
+                if traced[next_trace] == row:
+                    for kind in range(4):
+                        for scale in range(top):
+                            trace[kind, index, scale, next_trace] = own[kind, scale]
+                next_trace += 1
     return scores, average, limit

@@ -1,97 +1,118 @@
 """The default rule: evidence gathered over time, against limits set for a false-event rate."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Self
 
 import numpy as np
 
-from forewarn.alarms.averaging import *
-from forewarn.alarms.base import Assessment, Calibration, Reach, Rule, Timing
+from forewarn.alarms.averaging import DOUBT, FULL, JITTER, LEVEL, LIMIT, WEIGHT, gather
+from forewarn.alarms.base import NINE_IN_TEN, Assessment, Calibration, Reach, Rule, Timing
+from forewarn.alarms.limits import P, Trace, rms, set_limits
+from forewarn.alarms.suspects import suspect_spans
 from forewarn.arrays import HOUR, MINUTE, MONTH, Floats, Integers, Memory, Saved, Stamps
+from forewarn.data.spans import Span
 from forewarn.models.base import Prediction
-from forewarn.signals.correlation import effective_size
 
-P = dict(z=3.0, release=0.7, jump=6.0, jit=0.5, span=12, dof=2.0, pmin=1e-5, pmax=1e-2)
-_NONE = np.empty((0, 0))
-_NO_TRACE = np.empty((0, 0, 0, 0))
-_NO_ROWS = np.empty(0, np.int64)
+_SCALE_RATIO = 4
+_TRACED_VALUES = 200_000
+_NO_DOUBT = np.empty((0, 0))
+_NO_TRACE = np.empty(0, np.int64), np.empty((0, 0, 0, 0))
 
 
 @dataclass
 class EvidenceRule(Rule):
     scales: Floats
-    interval: int
-    table: Floats
-    shown: Integers
-    centres: Floats
+    """The averages' time constants in microseconds. The first is the interval between rows."""
     timing: Timing
+    centres: Floats
+    """Per statistic: its healthy mean if only a rise counts, else NaN."""
+    settings: Floats
+    shown: Integers
+    """Per statistic: the fastest scale that is about as sensitive as any."""
+    shifts: Floats
+    delays: Floats
+    suspect: list[Span] = field(default_factory=list)
 
     @classmethod
     def fit(cls, calibration: Calibration) -> Self:
-        from scipy.special import stdtrit
-
         interval, count = calibration.interval, len(calibration.statistics)
         span = calibration.rows * interval
-        longest = max(min(span / P["span"], max(8 * HOUR, 16 * interval)), 4 * interval)
-        scales = interval * 4.0 ** np.arange(int(np.log(longest / interval) / np.log(4) + 1e-9) + 1)
+        slowest = max(min(span / P["span"], 8 * HOUR) / interval, _SCALE_RATIO**2)
+        scales = interval * float(_SCALE_RATIO) ** np.arange(
+            np.emath.logn(_SCALE_RATIO, slowest) // 1 + 1
+        )
         on_delay = int(max(min(span / 1000, 10 * MINUTE), 3 * interval))
-        timing = Timing(on_delay, P["release"], 5 * on_delay, int(max(scales[-1] * 2, 5 * on_delay)))
-        table = np.full((count, len(scales), 5), 1e100)
-        table[:, :, FULL] = 0
-        rule = cls(scales, interval, table, np.zeros(count, np.int64), np.full(count, np.nan), timing)
-        stride = -(-calibration.rows // min(8192, max(2048, 200_000 // count)))
-        memory, done, traces = rule.start(), 0, []
+        timing = Timing(
+            on_delay, P["release"], 5 * on_delay, int(max(2 * scales[-1], 5 * on_delay))
+        )
+        unlimited = np.full((count, 5, len(scales)), 1e100)
+        unlimited[:, FULL] = 0
+        zeros = np.zeros(count)
+        rule = cls(scales, timing, zeros + np.nan, unlimited, zeros.astype(np.int64), zeros, zeros)
+
+        trace = rule._trace(calibration)
+        for index, statistic in enumerate(calibration.statistics):
+            if not statistic.two_sided:
+                rule.centres[index] = np.nanmean(trace.level[index, 0])
+                trace.level[index] -= rule.centres[index]
+        rule.settings = set_limits(trace, calibration.false_events_per_month * span / MONTH)
+        rule.suspect = suspect_spans(trace)
+
+        limits = np.hypot(rule.settings[:, LIMIT], np.nanmedian(trace.doubt, axis=2))
+        shifts = limits + NINE_IN_TEN * rms(trace.level)
+        rule.shown = (shifts <= 1.15 * shifts.min(axis=1, keepdims=True)).argmax(axis=1)
+        at = np.arange(count), rule.shown
+        rule.shifts = shifts[at]
+        rise = -np.log(np.maximum(1 - limits[at] / shifts[at], 0.02))
+        rule.delays = on_delay + (rule.shown > 0) * scales[rule.shown] * rise
+        return rule
+
+    def _trace(self, calibration: Calibration) -> Trace:
+        count = len(calibration.statistics)
+        stride = -(-calibration.rows // int(np.clip(_TRACED_VALUES / count, 2048, 8192)))
+        memory, done, times, parts = self.start(), 0, [], []
         for time, prediction in calibration.replay():
             traced = np.arange(-done % stride, len(time), stride)
             done += len(time)
-            traces.append(np.full((count, len(scales), 4, len(traced)), np.nan))
-            rule._gather(memory, time, prediction, traces[-1], traced)
-        trace = np.concatenate(traces, axis=3)
-        weight, level, jitter = trace[:, :, WEIGHT], trace[:, :, LEVEL], trace[:, :, JITTER]
-        one_sided = np.array([not s.two_sided for s in calibration.statistics])
-        rule.centres[one_sided] = np.nanmean(level[one_sided, 0], axis=1)
-        level -= np.nan_to_num(rule.centres)[:, None, None]
-        table[:, :, FULL] = 0.9 * np.nanmedian(weight, axis=2)
-        table[:, 0, FULL] = 1
-        early = weight < 0.5 * table[:, :, FULL, None]
-        level[early] = jitter[early] = np.nan
-
-        def limit(series: Floats, tests: int) -> Floats:
-            size = effective_size(series)
-            chance = calibration.false_events_per_month * span / size / MONTH / tests
-            chance = np.clip(chance, P["pmin"] / count, P["pmax"] / count)
-            t = -stdtrit(np.maximum(size - 1, P["dof"]), chance / 2)
-            rule.debug.append((size, t))
-            return t * np.sqrt(np.nanmean(series**2, axis=2))
-
-        rule.debug = []
-        table[:, :, LIMIT] = np.minimum.accumulate(limit(level, count * 2), axis=1) + 1e-100
-        table[:, :, USUAL_JITTER] = usual = np.nanmean(jitter, axis=2)
-        table[:, :, JITTER_LIMIT] = np.maximum(limit(jitter - usual[:, :, None], count * 2), P["jit"] * usual) + 1e-100
-        table[:, :2, JITTER_LIMIT] = 1e3 * table[:, :2, JITTER_LIMIT]
-        table[:, :-1, JUMP] = P["jump"] * np.sqrt(np.nanmean(np.diff(level, axis=1) ** 2, axis=2))
-        table[:, 0, JUMP] = P["jump"] * np.sqrt(np.nanmean(jitter[:, 0] ** 2, axis=1))
-        limits = table[:, :, LIMIT]
-        rule.shown = (limits <= 1.2 * limits[:, -1:]).argmax(axis=1)
-        return rule
+            times.append(time[traced])
+            parts.append(np.full((4, count, len(self.scales), len(traced)), np.nan))
+            self._gather(memory, time, prediction, traced, parts[-1])
+        sums = np.concatenate(parts, axis=3)
+        averages = (sums[kind] / sums[WEIGHT] for kind in (LEVEL, DOUBT, JITTER))
+        return Trace(np.concatenate(times), sums[WEIGHT], *averages)
 
     def start(self) -> Memory:
-        count, scales, _ = self.table.shape
-        return {"sums": np.zeros((count, scales, 4)), "clocks": np.zeros((count, 2), np.int64)}
+        count = len(self.settings)
+        sums = np.zeros((count, 4, len(self.scales)))
+        return {"sums": sums, "clocks": np.zeros((count, 2), np.int64)}
 
     def step(self, memory: Memory, time: Stamps, prediction: Prediction) -> Assessment:
-        return self._gather(memory, time, prediction, _NO_TRACE, _NO_ROWS)
+        return self._gather(memory, time, prediction, *_NO_TRACE)
 
-    def _gather(self, memory, time, prediction, trace, traced):
-        doubt = _NONE if prediction.doubt is None else prediction.doubt
-        return Assessment(*gather(time, np.ascontiguousarray(prediction.statistics, float), doubt, self.scales, self.interval, self.timing.on_delay, self.table, self.shown, self.centres, memory["sums"], memory["clocks"], trace, traced, P["z"]))
+    def _gather(
+        self, memory: Memory, time: Stamps, prediction: Prediction, traced: Integers, trace: Floats
+    ) -> Assessment:
+        found = gather(
+            time,
+            np.ascontiguousarray(prediction.statistics, np.float64),
+            _NO_DOUBT if prediction.doubt is None else prediction.doubt,
+            self.scales,
+            (int(self.scales[0]), self.timing.on_delay, P["z"], P["cap"]),
+            self.settings,
+            self.shown,
+            self.centres,
+            memory["sums"],
+            memory["clocks"],
+            traced,
+            trace,
+        )
+        return Assessment(*found)
 
     def reach(self, statistic: int) -> Reach:
-        k = self.shown[statistic]
-        return Reach(1.3 * float(self.table[statistic, k, LIMIT]), int(1.5 * self.scales[k]) + self.timing.on_delay)
+        return Reach(float(self.shifts[statistic]), int(self.delays[statistic]))
 
     def saved(self) -> Saved:
-        return asdict(self)
+        return {name: value for name, value in asdict(self).items() if name != "suspect"}
 
     @classmethod
     def restore(cls, saved: Saved) -> Self:

@@ -28,8 +28,8 @@ class Verdicts:
     """Whether an event is open after the row."""
 
 
-def start() -> Memory:
-    return {"counters": np.zeros(7, np.int64)}
+def start(statistics: int) -> Memory:
+    return {"counters": np.zeros(7, np.int64), "peaks": np.zeros(statistics)}
 
 
 def judge(
@@ -37,12 +37,14 @@ def judge(
 ) -> Verdicts:
     """`condition` is each row's state if no alarm is raised and no score is missing."""
     delays = (timing.on_delay, timing.rejoin, timing.longest_rejoin, interval)
-    return Verdicts(*_judge(memory["counters"], time, scores, condition, timing.release, *delays))
+    state = memory["counters"], memory["peaks"]
+    return Verdicts(*_judge(*state, time, scores, condition, timing.release, *delays))
 
 
 @kernel
 def _judge(
     counters: Stamps,
+    peaks: Floats,
     time: Stamps,
     scores: Floats,
     condition: Codes,
@@ -60,8 +62,15 @@ def _judge(
         # A gap counts as one row: time without data is evidence neither for nor against a fault.
         passed = min(abs(time[row] - counters[_LAST]), interval + interval // 2)
         counters[_LAST] = time[row]
+        over = False
         for statistic in range(len(scores)):
             score = scores[statistic, row]
+            # Hysteresis holds a score that hovers at its limit, not one that has collapsed.
+            peak = peaks[statistic] if counters[_ALARMED] else 0.0
+            if score > (min(max(release, peak / 4), 1.0) if peak else 1.0):
+                over, peaks[statistic] = True, max(peak, score)
+            elif not np.isnan(score):
+                peaks[statistic] = 0.0
             if np.isnan(score):
                 state[row] = OFF if condition[row] == OFF else NO_DATA
             elif not score <= highest[row]:
@@ -69,7 +78,6 @@ def _judge(
         if state[row] == OFF:
             counters[_OVER] = 0
         elif leader[row] >= 0:
-            over = highest[row] > (release if counters[_ALARMED] else 1.0)
             # An alarm whose own tag has gone missing is neither confirmed nor cleared.
             blind = counters[_OPEN] and not over and np.isnan(scores[counters[_CAUSE], row])
             if not blind:

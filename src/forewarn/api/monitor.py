@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,7 @@ from forewarn.files import replacing
 from forewarn.monitor.fitting import learn
 from forewarn.monitor.learned import Learned
 from forewarn.monitor.model_file import from_bytes
+from forewarn.monitor.renewing import extended, rebaselined
 from forewarn.monitor.request import FALSE_EVENTS_PER_MONTH, Request, choose_method, names
 from forewarn.monitor.scoring import Scorer
 from forewarn.monitor.storage import pack, read_packed, unpack
@@ -50,6 +52,17 @@ class Monitor:
         """What the user should know about the healthy data."""
         return list(self.learned.origin.notes)
 
+    @property
+    def detectable(self) -> dict[str, tuple[float, timedelta]]:
+        """Per target: the smallest lasting shift that is found, in its unit, and how soon."""
+        reaches = self.learned.reach.items()
+        return {tag: (each.shift, timedelta(microseconds=each.delay)) for tag, each in reaches}
+
+    @property
+    def absorbed(self) -> dict[str, float]:
+        """After `extend` or `rebaseline`: how far each target's expected value has moved."""
+        return dict(self.learned.origin.absorbed)
+
     def read(self, data: object, **reading: Any) -> Recording:
         """`data` as a recording, read with the options of `fit` unless others are given."""
         origin = self.learned.origin
@@ -68,6 +81,18 @@ class Monitor:
         if saved.get("monitor") != self.learned.fingerprint:
             raise ModelFileError(f"{resume} is no stream of this monitor. Start a new stream.")
         return Stream(Scorer(self.learned, saved["memory"]))
+
+    def extend(
+        self, data: object, *, healthy: Spans = None, exclude: Spans = None, **reading: Any
+    ) -> "Monitor":
+        """A new monitor that also takes these rows as healthy, such as a new load range."""
+        return Monitor(extended(self.learned, self.read(data, **reading), healthy, exclude))
+
+    def rebaseline(
+        self, data: object, *, healthy: Spans = None, exclude: Spans = None, **reading: Any
+    ) -> "Monitor":
+        """A new monitor that takes only these rows as healthy, as after maintenance."""
+        return Monitor(rebaselined(self.learned, self.read(data, **reading), healthy, exclude))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         with replacing(path) as scratch:

@@ -50,6 +50,17 @@ def within(time: Stamps, spans: Sequence[Span]) -> Flags:
     return inside
 
 
+def merged(spans: Iterable[Span]) -> list[Span]:
+    """The same times as sorted spans that do not overlap."""
+    joined: list[Span] = []
+    for span in sorted(spans):
+        if joined and span.start <= joined[-1].end + 1:
+            joined[-1] = Span(joined[-1].start, max(span.end, joined[-1].end))
+        else:
+            joined.append(span)
+    return joined
+
+
 def _is_moment(part: object) -> bool:
     return part is None or isinstance(part, date) or (isinstance(part, str) and ".." not in part)
 

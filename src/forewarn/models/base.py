@@ -24,10 +24,13 @@ class Training:
     scale: Floats
     """Per tag: a standard deviation, above zero."""
     rows: int
+    """How many there are: exact if `sample` holds them all, else close."""
     step: int
     """The usual time between rows, in microseconds."""
     chunks: Callable[[], Iterator[Rows]]
     """Each call starts again. Rows have gaps in time, and any reading may be NaN."""
+    sample: Rows
+    """All the rows if they are few, else evenly spread runs of them."""
     seed: int = 0
 
 
@@ -86,6 +89,10 @@ class Model(ABC):
     @abstractmethod
     def restore(cls, saved: Saved) -> Self:
         """The model that `saved` describes."""
+
+    def indifference(self) -> Floats | None:
+        """Per tag: a change too small to matter to any prediction, if the model can tell."""
+        return None
 
     def replay(self, training: Training) -> Iterator[tuple[Stamps, Prediction]]:
         """The predictions on healthy rows from which a rule sets its limits."""

@@ -1,6 +1,6 @@
 """What `fit` learned for one asset."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from forewarn.alarms.base import Reach, Rule
 from forewarn.arrays import Integers, Saved
+from forewarn.data.rows import Rows
 from forewarn.data.spans import Span
 from forewarn.models.base import Model
 from forewarn.models.registry import model_class
@@ -47,6 +48,9 @@ class Origin:
     set_aside: dict[str, str]
     """The reason for each tag that is not used."""
     notes: list[str]
+    absorbed: dict[str, float] = field(default_factory=dict)
+    """After `extend` or `rebaseline`, per target: the mean change in its expected value on the
+    newly accepted rows, in the tag's unit."""
 
     @classmethod
     def restore(cls, saved: Saved) -> Self:
@@ -66,6 +70,8 @@ class Learned:
     model: Model
     rule: Rule
     episodes: Episodes
+    examples: Rows
+    """Healthy rows as read, all or a sample, so that `extend` needs no old data."""
 
     @property
     def asset(self) -> "Asset | None":
@@ -110,6 +116,7 @@ class Learned:
             "model": self.model.saved(),
             "rule": self.rule.saved(),
             "episodes": self.episodes.saved(),
+            "examples": {"time": self.examples.time, "values": self.examples.values},
         }
 
     @classmethod
@@ -128,4 +135,5 @@ class Learned:
             model_class(method.model).restore(saved["model"]),
             RULES[method.rule].restore(saved["rule"]),
             Episodes.restore(saved["episodes"], asset),
+            Rows(**saved["examples"]),
         )

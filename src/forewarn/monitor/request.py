@@ -37,6 +37,16 @@ class Request:
         if not isinstance(rate, Real) or not 0.001 <= float(rate) <= 1000:
             raise OptionError(f"False events per month must be from 0.001 to 1000, not {rate!r}.")
 
+    @property
+    def watched(self) -> tuple[str, ...]:
+        """The named targets, else the asset's. Empty where every tag is watched."""
+        return self.targets or (self.asset.targets if self.asset else ())
+
+    @property
+    def uses_physics(self) -> bool:
+        """Physics is part of the default model; the papers' methods take the tags as measured."""
+        return self.method.model == "auto"
+
 
 def choose_method(name: str, settings: Mapping[str, Any] | None, **stages: Any) -> Method:
     """The named preset, with each stage that is not None swapped in."""

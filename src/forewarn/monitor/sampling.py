@@ -9,7 +9,7 @@ from forewarn.data.rows import Rows
 _CHUNK_VALUES = 200_000
 """Small enough for a stage's arrays to stay in the processor's cache."""
 _SAMPLE_VALUES = 1_000_000
-_RUN = 1024
+RUN = 512
 """The sample keeps neighbouring rows together, so that it shows noise and flat runs."""
 
 
@@ -19,13 +19,13 @@ def chunk_rows(tags: int) -> int:
 
 def sample_rows(chunks: Iterable[Rows], tags: int) -> tuple[Rows, int]:
     """Evenly spread runs of rows, or all if they are few; and the number of rows seen."""
-    most = max(min(_SAMPLE_VALUES // tags, 50_000) // _RUN, 8)
+    most = max(min(_SAMPLE_VALUES // tags, 65_000) // RUN, 16)
     runs: dict[int, list[Rows]] = {}
     stride, seen = 1, 0
     for rows in chunks:
-        for run in range(seen // _RUN, (seen + len(rows) - 1) // _RUN + 1):
+        for run in range(seen // RUN, (seen + len(rows) - 1) // RUN + 1):
             if run % stride == 0:
-                part = slice(max(run * _RUN - seen, 0), (run + 1) * _RUN - seen)
+                part = slice(max(run * RUN - seen, 0), (run + 1) * RUN - seen)
                 piece = Rows(rows.time[part].copy(), rows.values[:, part].copy())
                 runs.setdefault(run, []).append(piece)
             if len(runs) > most:

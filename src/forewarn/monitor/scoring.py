@@ -32,7 +32,7 @@ class Scorer:
             "cleaner": learned.cleaner.start(),
             "model": learned.model.start(),
             "rule": learned.rule.start(),
-            "states": states.start(),
+            "states": states.start(len(learned.model.statistics)),
             "episodes": learned.episodes.start(),
         }
         owners = [statistic.target for statistic in learned.model.statistics]

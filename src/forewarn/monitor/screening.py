@@ -6,8 +6,9 @@ from typing import Self
 import numpy as np
 
 from forewarn.alarms.states import NORMAL, OFF, Codes
-from forewarn.arrays import HOUR, Flags, Floats, Integers, Memory, Stamps, kernel
+from forewarn.arrays import DAY, HOUR, Flags, Floats, Integers, Memory, Stamps, kernel
 from forewarn.data.rows import Rows
+from forewarn.monitor.sampling import RUN
 
 _COLLAPSED = 0.15
 """A flow, pressure or load below this share of its usual high level has collapsed."""
@@ -30,8 +31,8 @@ class Screen:
     """The longest wait after a stop. A short stop needs no longer than it lasted."""
 
     @classmethod
-    def fit(cls, sample: Floats, interval: int, running: Flags | None) -> Self:
-        """Learn from runs of healthy rows. `running` is the user's rule on them, if any."""
+    def fit(cls, sample: Floats, interval: int, running: Flags | None, *, whole: bool) -> Self:
+        """Learn from the `whole` healthy span or runs of it. `running` is the user's rule."""
         collapse, quorum = np.full(len(sample), -np.inf), 1
         if running is None:
             collapse, quorum = _stop_levels(sample)
@@ -42,6 +43,9 @@ class Screen:
         runs = np.array([_longest_usual_run(line) for line in (*same, all_same)])
         frozen_after = np.maximum(_RUN_MARGIN * runs, _SHORTEST_FREEZE) * interval
         frozen_after[-1] = max(_RUN_MARGIN * runs[-1], 2) * interval
+        if not whole:
+            # The sample's runs cut flat stretches short, so a tag with long ones gets a day.
+            frozen_after[runs > RUN // 4] = np.maximum(frozen_after[runs > RUN // 4], DAY)
         return cls(interval, frozen_after, collapse, quorum, max(2 * HOUR, 6 * interval))
 
     def start(self) -> Memory:

@@ -2,23 +2,37 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
-from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from forewarn.arrays import Flags, Floats, Integers, Memory, Saved, Stamps, kernel
 from forewarn.data.rows import Rows
-from forewarn.models.auto import ridge
+from forewarn.models.auto import learning, ridge
+from forewarn.models.auto.learning import FOLDS
 from forewarn.models.auto.terms import Design, Terms
 from forewarn.models.base import Model, Prediction, Statistic, Training
-from forewarn.signals.correlation import effective_size
 
-FOLDS = 4
-STRENGTHS = np.geomspace(10, 1e-6, 8)
-DRIFT = 20.0
-REACH = 0.1
-TOLERANCE = 1.02
+REACH = 0.05
+R4 = 0.1
+JK = 1.3
+TRUST = 0.2
+_BLIND = 0.5
+"""A target has no verdict once its dead inputs take this share of its variance with them."""
+_CACHED_VALUES = 2_000_000
+
+
+class _Regression(NamedTuple):
+    """Every target's model for one set of live tags, in standard units."""
+
+    weights: Floats
+    """(fits x targets, terms): first the fit to all rows, then those that leave out a fold."""
+    slopes: Floats
+    """(tags, targets): the slopes that may not hold beyond the learned range."""
+    lagged: Floats
+    """(lags, targets): the usual size of each lag's part in the prediction."""
+    lost: Floats
+    """Per target: the variance added by doing without the dead tags; NaN if that is too much."""
 
 
 @dataclass
@@ -26,142 +40,54 @@ class Auto(Model):
     terms: Terms
     targets: Integers
     inputs: Flags
+    derived: Flags
     grams: Floats
     penalties: Floats
     choice: Integers
     weights: Floats
+    """(1 + folds, targets, terms), with every tag alive."""
 
     def __post_init__(self) -> None:
         self.statistics = tuple(Statistic("residual", at) for at in range(len(self.targets)))
-        self._reduced: dict[bytes, Any] = {}
-        self._inverses: dict[int, Any] = {}
+        self._moments = self.grams.sum(axis=0) / self.grams[:, 0, 0].sum()
+        self._inverses: dict[int, list[Floats]] = {}
+        self._reduced: dict[bytes, _Regression] = {}
+        if not self.weights.size:
+            self.weights = self._solve(self.inputs)
+            self._inverses.clear()
+        self._whole = self._regression(self.weights, self.inputs)
 
     @classmethod
     def fit(cls, training: Training, settings: Mapping[str, Any]) -> Self:
-        stride = max(training.rows // 8192, 1)
-        sample = np.concatenate([r.values[:, ::stride] for r in training.chunks()], axis=1)
+        sample = training.sample.values[:, :: -(-len(training.sample) // 4096)]
         sample = (sample - training.mean[:, None]) / training.scale[:, None]
-        low, high = np.nanquantile(sample, [0.002, 0.998], axis=1)
-        terms = Terms.choose(training, low, high)
-        size = 1 + terms.per_tag * len(low)
-        grams = np.zeros((FOLDS, size, size))
-        memory, done = terms.start(), 0
-        stride = max(training.rows // 200_000, 1)
-        for rows in training.chunks():
-            design = terms.step(memory, rows)
-            fold = np.arange(done, done + len(rows))[::stride] * FOLDS // training.rows
-            done += len(rows)
-            whole = ~design.dead[:, ::stride].any(axis=0)
-            for k in np.unique(fold):
-                part = design.terms[:, ::stride][:, whole & (fold == k)]
-                grams[k] += part @ part.T
-        slow = 1 + (DRIFT / effective_size(sample)) ** 3
-        penalties = []
-        for lagged, curved in ((0, 0), (1, 0), (0, 1), (1, 1)):
-            if (lagged and not len(terms.lags)) or (curved and not terms.curved):
-                continue
-            block = np.repeat(slow[:, None], terms.per_tag, axis=1)
-            for strength in STRENGTHS:
-                p = block * strength
-                if not lagged:
-                    p[:, 1 : 1 + len(terms.lags)] = 1e6
-                if terms.curved:
-                    p[:, -1] = p[:, -1] * 10 if curved else 1e6
-                penalties.append(np.concatenate(([1e-9], p.ravel())))
+        terms = Terms.choose(training, sample)
+        sample = np.clip(sample, terms.low[:, None], terms.high[:, None])
+        grams = learning.fold_grams(training, terms)
+        chosen = learning.choose_penalties(training, sample, terms, grams)
         targets = np.array(training.targets)
-        wanted = 1 + targets * terms.per_tag
-        barred = _barred(training.inputs, terms.per_tag)
-        total = grams.sum(axis=0)
-        best, choice = np.full(len(targets), np.inf), np.zeros(len(targets), np.int64)
-        for index, penalty in enumerate(penalties):
-            error = sum(
-                ridge.squared_error(
-                    g, wanted, ridge.coefficients(ridge.precision(total - g, penalty), wanted, barred)
-                )
-                for g in grams
-            )
-            better = error * TOLERANCE < best
-            best[better], choice[better] = error[better], index
-        used, choice = np.unique(choice, return_inverse=True)
-        model = cls(terms, targets, training.inputs, grams, np.array(penalties)[used], choice, np.empty(0))
-        model.weights = model._solve(training.inputs)
-        return model
-
-    def _solve(self, inputs: Flags) -> Floats:
-        wanted = 1 + self.targets * self.terms.per_tag
-        barred = _barred(inputs, self.terms.per_tag)
-        total = self.grams.sum(axis=0)
-        weights = np.empty((1 + FOLDS, *barred.shape))
-        for index, penalty in enumerate(self.penalties):
-            if index not in self._inverses:
-                self._inverses[index] = [ridge.precision(total - g, penalty) for g in (0, *self.grams)]
-            group = self.choice == index
-            for fit, inverse in enumerate(self._inverses[index]):
-                weights[fit, group] = ridge.coefficients(inverse, wanted[group], barred[group])
-        return weights
-
-    def _parts(self, dead: Flags) -> Any:
-        key = dead.tobytes()
-        if key not in self._reduced:
-            weights = self._solve(self.inputs & ~dead) if dead.any() else self.weights
-            total = self.grams.sum(axis=0)
-            total = total / total[0, 0]
-            change = weights[1:] - self.weights[1:]
-            lost = np.einsum("kti,kij,ktj->t", change, self.grams, change, optimize=True) / self.grams[:, 0, 0].sum()
-            per = self.terms.per_tag
-            lagged = np.empty((len(self.targets), len(self.terms.lags)))
-            for lag in range(len(self.terms.lags)):
-                at = slice(2 + lag, None, per)
-                w = weights[0][:, at]
-                lagged[:, lag] = np.sqrt(np.maximum(((w @ total[at, at]) * w).sum(axis=1), 0))
-            self._reduced[key] = (weights.reshape(-1, weights.shape[2]), np.maximum(lost, 0), lagged, np.abs(weights[0][:, 1::per]))
-        return self._reduced[key]
+        return cls(terms, targets, training.inputs, training.derived, grams, *chosen, np.empty(0))
 
     def start(self) -> Memory:
         return self.terms.start()
 
     def step(self, memory: Memory, rows: Rows) -> Prediction:
-        design = self.terms.step(memory, rows)
-        fits, doubt = self._predict(design)
-        return self._prediction(rows, fits[0], doubt, design)
-
-    def _predict(self, design: Design) -> tuple[Floats, Floats]:
-        n = design.terms.shape[1]
-        fits, doubt = np.empty((1 + FOLDS, len(self.targets), n)), np.empty((len(self.targets), n))
-        if design.dead.any():
-            patterns, which = np.unique(design.dead, axis=1, return_inverse=True)
-            groups = [(p, np.flatnonzero(which == i)) for i, p in enumerate(patterns.T)]
-        else:
-            groups = [(design.dead[:, 0], slice(None))]
-        for pattern, at in groups:
-            weights, lost, lagged, slopes = self._parts(pattern)
-            terms = design.terms[:, at]
-            f = (weights @ terms).reshape(1 + FOLDS, len(self.targets), -1)
-            level = terms[1 :: self.terms.per_tag]
-            beyond = level - np.clip(level, self.terms.low[:, None], self.terms.high[:, None])
-            fits[:, :, at] = f
-            doubt[:, at] = np.sqrt(
-                (FOLDS - 1) * f[1:].var(axis=0) + lost[:, None] + (lagged @ design.cold[:, at]) ** 2 + (REACH * slopes @ np.abs(beyond)) ** 2
-            )
-            blind = ~(self.inputs & ~pattern).any(axis=1)
-            for t in np.flatnonzero(blind):
-                fits[:, t, at] = np.nan
-        return fits, doubt
-
-    def _prediction(self, rows: Rows, fit: Floats, doubt: Floats, design: Design) -> Prediction:
-        scale = self.terms.scale[self.targets, None]
-        expected = fit * scale + self.terms.mean[self.targets, None]
-        return Prediction(expected, rows.values[self.targets] - expected, doubt * scale)
+        return self._predict(memory, rows, np.zeros(len(rows), np.int64))
 
     def replay(self, training: Training) -> Iterator[tuple[Stamps, Prediction]]:
+        """Each healthy row, predicted by the fit that left out its fold."""
         memory, done = self.start(), 0
         for rows in training.chunks():
-            design = self.terms.step(memory, rows)
-            fits, doubt = self._predict(design)
-            fold = np.arange(done, done + len(rows)) * FOLDS // training.rows
+            fits = 1 + learning.fold_of(done, done + len(rows), training.rows)
             done += len(rows)
-            held_out = np.take_along_axis(fits, 1 + fold[None, None], axis=0)[0]
-            yield rows.time, self._prediction(rows, held_out, doubt, design)
+            yield rows.time, self._predict(memory, rows, fits)
+
+    def indifference(self) -> Floats | None:
+        wanted = learning.own_terms(self.targets, self.terms)
+        errors = np.sqrt(ridge.squared_error(self._moments, wanted, self.weights[0]))
+        slopes = np.abs(self.weights[0][:, 1 :: self.terms.per_tag]) + 1e-12
+        found: Floats = (errors[:, None] / slopes).min(axis=0) * self.terms.scale
+        return found
 
     def saved(self) -> Saved:
         return asdict(self)
@@ -170,6 +96,116 @@ class Auto(Model):
     def restore(cls, saved: Saved) -> Self:
         return cls(**(saved | {"terms": Terms(**saved["terms"])}))
 
+    def _predict(self, memory: Memory, rows: Rows, fits: Integers) -> Prediction:
+        terms = self.terms
+        out = np.empty((3, len(self.targets), len(rows)))
+        for first, stop in learning.tiles(len(rows), terms):
+            design = terms.step(memory, rows, first, stop)
+            for begin, end, (weights, *doubts) in self._stretches(design):
+                _conclude(
+                    weights @ design.terms[:, begin:end],
+                    design.terms,
+                    design.cold,
+                    (first, begin, JK, REACH, R4),
+                    rows.values,
+                    fits,
+                    self.targets,
+                    (terms.mean, terms.scale, terms.low, terms.high),
+                    *doubts,
+                    out,
+                )
+        return Prediction(*out)
 
-def _barred(inputs: Flags, per_tag: int) -> Flags:
-    return np.pad(np.repeat(~inputs, per_tag, axis=1), ((0, 0), (1, 0)))
+    def _stretches(self, design: Design) -> Iterator[tuple[int, int, _Regression]]:
+        """Runs of rows with the same dead tags, each with the regression that does without them."""
+        dead, rows = design.dead, design.dead.shape[1]
+        if not design.any_dead:
+            yield 0, rows, self._whole
+            return
+        changes = (np.flatnonzero((dead[:, 1:] != dead[:, :-1]).any(axis=0)) + 1).tolist()
+        for begin, end in zip([0, *changes], [*changes, rows], strict=True):
+            key = dead[:, begin].tobytes()
+            if key not in self._reduced:
+                if len(self._reduced) * self.weights.size > _CACHED_VALUES:
+                    self._reduced.clear()
+                inputs = self.inputs & ~dead[:, begin]
+                weights = self._solve(inputs) if inputs.any() else self.weights
+                self._reduced[key] = self._regression(weights, inputs)
+            yield begin, end, self._reduced[key]
+
+    def _solve(self, inputs: Flags) -> Floats:
+        wanted = learning.own_terms(self.targets, self.terms)
+        barred = learning.barred_terms(inputs, self.terms)
+        weights = np.empty((1 + FOLDS, *barred.shape))
+        for kind, penalty in enumerate(self.penalties):
+            if kind not in self._inverses:
+                total = self.grams.sum(axis=0)
+                grams = [total, *(total - self.grams)]
+                self._inverses[kind] = [ridge.precision(gram, penalty) for gram in grams]
+            group = self.choice == kind
+            for fit, inverse in enumerate(self._inverses[kind]):
+                weights[fit, group] = ridge.coefficients(inverse, wanted[group], barred[group])
+        return weights
+
+    def _regression(self, weights: Floats, inputs: Flags) -> _Regression:
+        def variance(part: Floats, terms: slice) -> Floats:
+            spread: Floats = ((part @ self._moments[terms, terms]) * part).sum(axis=1)
+            return np.maximum(spread, 0)
+
+        per_tag, full = self.terms.per_tag, weights[0]
+        lags = [slice(2 + lag, None, per_tag) for lag in range(len(self.terms.lags))]
+        lagged = np.sqrt([variance(full[:, lag], lag) for lag in lags]).reshape(-1, len(full))
+        lost = variance(full - self.weights[0], slice(None))
+        lost[(lost > _BLIND) | ~inputs.any(axis=1)] = np.nan
+        slopes = (full[:, 1::per_tag] * np.where(self.derived, TRUST, 1.0)).T.copy()
+        return _Regression(weights.reshape(-1, self.terms.count), slopes, lagged, lost)
+
+
+@kernel
+def _conclude(
+    fitted: Floats,
+    terms: Floats,
+    cold: Floats,
+    offsets: tuple[int, int, float, float, float],
+    values: Floats,
+    fits: Integers,
+    targets: Integers,
+    scaling: tuple[Floats, Floats, Floats, Floats],
+    slopes: Floats,
+    lagged: Floats,
+    lost: Floats,
+    out: Floats,
+) -> None:
+    """Write the expected value, residual and doubt of each target into `out`.
+
+    The doubt adds, as variances: the jackknife spread of the folds' predictions, what dead inputs
+    took away, the lags that are unknown after a gap, and the reach beyond the learned range.
+    """
+    (tile, begin, jk, reach, r4), (mean, scale, low, high) = offsets, scaling
+    count, rows, first = len(targets), fitted.shape[1], tile + begin
+    per_tag = (len(terms) - 1) // len(mean)
+    gross, net = np.zeros((2, count, rows))
+    for tag in range(len(mean)):
+        level, lowest, highest = terms[1 + tag * per_tag, begin : begin + rows], low[tag], high[tag]
+        for row in range(rows):
+            if level[row] < lowest or level[row] > highest:
+                beyond = level[row] - min(max(level[row], lowest), highest)
+                for at in range(count):
+                    net[at, row] += slopes[tag, at] * beyond
+                    gross[at, row] += abs(slopes[tag, at] * beyond)
+    for at, target in enumerate(targets):
+        for row in range(rows):
+            middle = spread = unfounded = 0.0
+            for fold in range(1, 1 + FOLDS):
+                middle += fitted[fold * count + at, row] / FOLDS
+            for fold in range(1, 1 + FOLDS):
+                spread += (fitted[fold * count + at, row] - middle) ** 2
+            for lag in range(len(lagged)):
+                unfounded += lagged[lag, at] * cold[lag, begin + row]
+            variance = jk**2 * spread * (FOLDS - 1) / FOLDS + lost[at] + unfounded**2
+            variance += (reach * gross[at, row]) ** 2 + (r4 * net[at, row]) ** 2
+            expected = fitted[fits[first + row] * count + at, row] * scale[target] + mean[target]
+            expected = np.nan if np.isnan(lost[at]) else expected
+            out[0, at, first + row] = expected
+            out[1, at, first + row] = values[target, first + row] - expected
+            out[2, at, first + row] = np.sqrt(variance) * scale[target]

@@ -10,9 +10,12 @@ from forewarn.data.rows import Rows
 from forewarn.models.base import Training
 
 _MOST_TERMS = 700
+_MOST_LAGS = 4
 _ROWS_PER_TERM = 4
 _BRIEF = 2.5
 """Intervals for which the last reading stands in for a missing one."""
+_WILDEST = 1e3
+"""Standard deviations at which a reading is cut off, so that sums of squares keep their digits."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,57 +26,65 @@ class Design:
     """(tags, rows)."""
     cold: Floats
     """(lags, rows): the share of each average that rests on no readings, as after a gap."""
+    any_dead: bool
 
 
 @dataclass(frozen=True)
 class Terms:
     mean: Floats
     scale: Floats
+    low: Floats
+    high: Floats
+    """The learned range in standard units. Beyond it, a square goes on as a straight line."""
     lags: Floats
     """Time constants in microseconds."""
     curved: bool
     interval: int
-    low: Floats
-    high: Floats
-    """The learned range in standard units. Beyond it, a square goes on as a straight line."""
 
     @classmethod
-    def choose(cls, training: Training, low: Floats, high: Floats) -> Self:
-        """As many terms as the rows support."""
-        tags = len(training.tags)
-        each = int(min(training.rows / _ROWS_PER_TERM, _MOST_TERMS) // tags)
-        count = int(np.clip(each - 2, 1 if each > 1 else 0, 4))
+    def choose(cls, training: Training, sample: Floats) -> Self:
+        """As many terms as the rows support. `sample` is in standard units."""
+        each = int(min(training.rows / _ROWS_PER_TERM, _MOST_TERMS) // len(training.tags))
+        # Thermal lags run from seconds to an hour; faster than a few rows none can be told apart.
         shortest = 1.5 * training.step
-        longest = min(training.rows * training.step / 50, HOUR)
-        count = min(count, 1 + int(np.log(max(longest / shortest, 1)) / np.log(3)))
-        lags = np.geomspace(shortest, max(longest, shortest), count)
-        return cls(training.mean, training.scale, lags, each > 2, training.step, low, high)
+        longest = max(min(training.rows * training.step / 50, HOUR), shortest)
+        fitting = 1 + int(np.log(longest / shortest) / np.log(3))
+        count = min(max(each - 2, int(each > 1)), fitting, _MOST_LAGS)
+        low, high = np.nanquantile(sample, [0.002, 0.998], axis=1)
+        lags = np.geomspace(shortest, longest, count)
+        return cls(training.mean, training.scale, low, high, lags, each > 2, training.step)
 
     @property
     def per_tag(self) -> int:
         return 1 + len(self.lags) + self.curved
+
+    @property
+    def count(self) -> int:
+        return 1 + self.per_tag * len(self.mean)
 
     def start(self) -> Memory:
         tags, lags = len(self.mean), len(self.lags)
         return {
             "last": np.full(tags, np.nan),
             "seen": np.zeros(tags + 1, np.int64),
-            "averages": np.zeros((tags, lags)),
+            "averages": np.zeros((tags, _MOST_LAGS)),
             "cold": np.ones(lags),
         }
 
-    def step(self, memory: Memory, rows: Rows) -> Design:
+    def step(self, memory: Memory, rows: Rows, first: int, stop: int) -> Design:
+        """The terms of rows `first` to `stop`."""
         scaling = self.mean, self.scale, self.low, self.high
         state = memory["last"], memory["seen"], memory["averages"], memory["cold"]
-        return Design(
-            *_build(rows.time, rows.values, *scaling, self.lags, self.curved, self.interval, *state)
-        )
+        shape = self.lags, self.curved, self.interval
+        return Design(*_build(rows.time, rows.values, first, stop, *scaling, *shape, *state))
 
 
 @kernel
 def _build(
     time: Stamps,
     values: Floats,
+    first: int,
+    stop: int,
     mean: Floats,
     scale: Floats,
     low: Floats,
@@ -85,47 +96,78 @@ def _build(
     seen: Integers,
     averages: Floats,
     cold: Floats,
-) -> tuple[Floats, Flags, Floats]:
-    tags, rows = values.shape
-    per_tag = 1 + len(lags) + curved
+) -> tuple[Floats, Flags, Floats, bool]:
+    time = time[first:stop]
+    tags, rows, per_tag = len(values), len(time), 1 + len(lags) + curved
+    keep, colds = _fading(time, values[:, first:stop], lags, interval, seen[tags:], cold)
     terms = np.empty((1 + tags * per_tag, rows))
-    terms[0] = 1.0
-    dead = np.zeros((tags, rows), np.bool_)
-    usual = np.exp(-interval / lags)
-    colds = np.empty((len(lags), rows))
+    dead, any_dead = np.zeros((tags, rows), np.bool_), False
+    spare = np.empty(rows)
     for row in range(rows):
-        unseen = abs(time[row] - seen[tags]) - interval
-        for tag in range(tags):
-            if not np.isnan(values[tag, row]):
-                seen[tags] = time[row]
-                break
-        for lag in range(len(lags)):
-            if unseen > interval // 2:
-                cold[lag] = 1 - (1 - cold[lag]) * np.exp(-unseen / lags[lag])
-            colds[lag, row] = cold[lag]
-            cold[lag] = cold[lag] * usual[lag] if cold[lag] > 1e-6 else 0.0
+        terms[0, row] = 1.0
     for tag in range(tags):
-        first = 1 + tag * per_tag
-        level, average, value, when = terms[first], averages[tag], last[tag], seen[tag]
+        top, line = 1 + tag * per_tag, values[tag, first:stop]
+        level, centre, factor, missing = terms[top], mean[tag], 1 / scale[tag], 0
         for row in range(rows):
-            passed = time[row] - when
-            if not np.isnan(values[tag, row]):
-                fresh = np.isnan(value)
-                value, when = (values[tag, row] - mean[tag]) / scale[tag], time[row]
-                for lag in range(len(lags)):
-                    keep = usual[lag] if passed == interval else np.exp(-abs(passed) / lags[lag])
-                    average[lag] = value if fresh else value + keep * (average[lag] - value)
-            elif np.isnan(value) or passed > _BRIEF * interval:
-                dead[tag, row] = True
-                terms[first : first + per_tag, row] = 0.0
-                continue
-            level[row] = value
-            for lag in range(len(lags)):
-                terms[first + 1 + lag, row] = average[lag] - value
-        last[tag], seen[tag] = value, when
+            value = (line[row] - centre) * factor
+            missing += np.isnan(value)
+            level[row] = -_WILDEST if value < -_WILDEST else _WILDEST if value > _WILDEST else value
+        was_dead = np.isnan(last[tag])
+        for row in range(0 if missing else rows - 1, rows):
+            if not np.isnan(level[row]):
+                last[tag], seen[tag] = level[row], time[row]
+            elif not np.isnan(last[tag]) and time[row] - seen[tag] <= _BRIEF * interval:
+                level[row] = last[tag]
+            else:
+                last[tag], level[row], dead[tag, row], any_dead = np.nan, 0.0, True, True
+
+        # Four separate averages stay in registers, where a loop over lags would not.
+        a, b, c, d = averages[tag, 0], averages[tag, 1], averages[tag, 2], averages[tag, 3]
+        lag_a = terms[top + 1] if len(lags) > 0 else spare
+        lag_b = terms[top + 2] if len(lags) > 1 else spare
+        lag_c = terms[top + 3] if len(lags) > 2 else spare
+        lag_d = terms[top + 4] if len(lags) > 3 else spare
+        lowest, highest, gone = 2 * low[tag] - high[tag], 2 * high[tag] - low[tag], dead[tag]
+        for row in range(rows):
+            value = min(max(level[row], lowest), highest)
+            if was_dead or gone[row]:
+                a = b = c = d = value
+                was_dead = gone[row]
+            lag_a[row] = behind_a = keep[0, row] * (a - value)
+            lag_b[row] = behind_b = keep[1, row] * (b - value)
+            lag_c[row] = behind_c = keep[2, row] * (c - value)
+            lag_d[row] = behind_d = keep[3, row] * (d - value)
+            a, b, c, d = value + behind_a, value + behind_b, value + behind_c, value + behind_d
+        averages[tag, 0], averages[tag, 1], averages[tag, 2], averages[tag, 3] = a, b, c, d
+
         if curved:
-            square = terms[first + per_tag - 1]
+            square, lowest, highest = terms[top + per_tag - 1], low[tag], high[tag]
             for row in range(rows):
-                inside = min(max(level[row], low[tag]), high[tag])
+                inside = min(max(level[row], lowest), highest)
                 square[row] = inside * (2 * level[row] - inside)
-    return terms, dead, colds
+    return terms, dead, colds, any_dead
+
+
+@kernel
+def _fading(
+    time: Stamps, values: Floats, lags: Floats, interval: int, seen: Integers, cold: Floats
+) -> tuple[Floats, Floats]:
+    """Per lag and row: the share of an average that is kept, and the share that is unfounded."""
+    passed = np.empty(len(time), np.int64)
+    for row in range(len(time)):
+        passed[row] = abs(time[row] - seen[0])
+        for tag in range(len(values)):
+            if not np.isnan(values[tag, row]):
+                seen[0] = time[row]
+                break
+    keep, colds = np.zeros((_MOST_LAGS, len(time))), np.empty((len(lags), len(time)))
+    for lag in range(len(lags)):
+        usual, unfounded = np.exp(-interval / lags[lag]), cold[lag]
+        for row in range(len(time)):
+            keep[lag, row] = usual if passed[row] == interval else np.exp(-passed[row] / lags[lag])
+            if 2 * passed[row] > 3 * interval:
+                unfounded = 1 - (1 - unfounded) * keep[lag, row] / usual
+            colds[lag, row] = unfounded
+            unfounded = unfounded * usual if unfounded > 1e-6 else 0.0
+        cold[lag] = unfounded
+    return keep, colds
