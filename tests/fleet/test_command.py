@@ -68,7 +68,7 @@ def test_a_rerun_does_only_what_changed(export, plant, fleet, tmp_path, monkeypa
         return {name for name, asset in fleet(*options)[1].items() if not asset["skipped"]}
 
     asset_file = tmp_path / "b.toml"
-    asset_file.write_text('kind = "generic"')
+    asset_file.write_text('kind = "generic"\ninputs = ["flow", "power"]')
     export("a.csv")
     export("b.csv")
     plant(a="", b='asset = "b.toml"')
