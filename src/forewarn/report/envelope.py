@@ -4,8 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from forewarn.arrays import Flags, Floats, Integers, Stamps, kernel
+from forewarn.arrays import Flags, Floats, Integers, Stamps
 from forewarn.data.quality import GAP_STEPS
+
+_JOINS = (np.fmin, np.fmax, np.add, np.add)
+"""How each tally of two slots combines: lowest, highest, sum and count."""
 
 
 @dataclass(frozen=True)
@@ -58,21 +61,20 @@ class Envelope:
         edges = np.append(starts, len(time))
         self._ends[0, first + resumed : self._used] = time[starts[resumed:]]
         self._ends[1, first : self._used] = time[edges[1:] - 1]
-        line = 0
-        for block in blocks:
-            values = np.ascontiguousarray(block, np.float64)
-            _tally(values, edges, self._tallies, line, first, resumed)
-            line += len(block)
+        fresh = np.concatenate([_tally(block, edges) for block in blocks], axis=1)
+        if resumed:
+            for join, old, new in zip(_JOINS, self._tallies, fresh, strict=True):
+                new[:, 0] = join(old[:, first], new[:, 0])
+        self._tallies[:, :, first : self._used] = fresh
 
     def slots(self) -> Slots:
         first, last = self._ends[:, : self._used].copy()
         tallies = np.empty((4, 0, 0)) if self._tallies is None else self._tallies
         low, high, total, count = tallies[:, :, : self._used]
-        empty = np.where(count > 0, 0.0, np.nan)
         after_gap = np.zeros(self._used, bool)
         after_gap[1:] = first[1:] - last[:-1] > max(GAP_STEPS * self._step, self._width / 2)
-        mean = total / np.maximum(count, 1)
-        return Slots(first, last, low + empty, high + empty, mean + empty, after_gap)
+        mean = total / np.where(count > 0, count, np.nan)
+        return Slots(first, last, low.copy(), high.copy(), mean, after_gap)
 
     def _make_room(self, time: Stamps) -> tuple[Integers, int]:
         """The row at which each slot starts, and 1 if the first continues the last one so far."""
@@ -97,24 +99,23 @@ class Envelope:
         assert self._tallies is not None
         if len(starts) == self._used:
             return
-        joins = (np.minimum, np.maximum, np.add, np.add, np.minimum, np.maximum)
+        joins = (*_JOINS, np.minimum, np.maximum)
         for join, part in zip(joins, (*self._tallies, *self._ends), strict=True):
             part[..., : len(starts)] = join.reduceat(part[..., : self._used], starts, axis=-1)
         self._used = len(starts)
 
 
-@kernel
-def _tally(
-    values: Floats, edges: Integers, tallies: Floats, line: int, first: int, resumed: int
-) -> None:
-    for index in range(len(values)):
-        for part in range(len(edges) - 1):
-            low, high, total, count = np.inf, -np.inf, 0.0, 0.0
-            into = tallies[:, line + index, first + part]
-            if part < resumed:
-                low, high, total, count = into[0], into[1], into[2], into[3]
-            for value in values[index, edges[part] : edges[part + 1]]:
-                if abs(value) < np.inf:
-                    low, high = min(low, value), max(high, value)
-                    total, count = total + value, count + 1
-            into[0], into[1], into[2], into[3] = low, high, total, count
+def _tally(block: Floats | Flags, edges: Integers) -> Floats:
+    """(tallies, lines, slots) of the finite values between the edges."""
+    values, starts = np.asarray(block, np.float64), edges[:-1]
+    tallies = np.empty((len(_JOINS), len(values), len(starts)))
+    with np.errstate(invalid="ignore"):
+        tallies[:3] = [join.reduceat(values, starts, axis=1) for join in _JOINS[:3]]
+    tallies[3] = np.diff(edges)
+    if len(holed := np.flatnonzero(~np.isfinite(tallies[2]).all(axis=1))):
+        known = np.isfinite(values[holed])
+        kept = np.where(known, values[holed], np.nan)
+        parts = kept, kept, np.where(known, kept, 0.0), known.astype(np.float64)
+        for tally, join, part in zip(tallies, _JOINS, parts, strict=True):
+            tally[holed] = join.reduceat(part, starts, axis=1)
+    return tallies
