@@ -44,8 +44,9 @@ def verdict(goal, met):
 
 def versus(ours, name, theirs, times):
     ratio = theirs / ours
-    measured = [duration(ours), f"{name}: {duration(theirs)}", f"{ratio:,.1f} times faster"]
-    return measured + verdict(f"{times} times", ratio >= times)
+    words = f"{ratio:,.1f} times faster" if ratio >= 1 else f"{1 / ratio:,.1f} times as long"
+    measured = [duration(ours), f"{name}: {duration(theirs)}", words]
+    return measured + verdict(f"{times} times faster", ratio >= times)
 
 
 def at_most(value, limit, show):
@@ -54,7 +55,7 @@ def at_most(value, limit, show):
 
 def within(ours, name, theirs, times):
     measured = [duration(ours), f"{name}: {duration(theirs)}", f"{ours / theirs:.1f} times as long"]
-    return measured + verdict(f"{times} times", ours <= times * theirs)
+    return measured + verdict(f"within {times} times", ours <= times * theirs)
 
 
 class Benchmark:

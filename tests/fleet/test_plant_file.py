@@ -67,7 +67,8 @@ def test_the_live_services_settings_are_handed_over(load):
 def test_the_nearest_reading_option_wins(load, export, tmp_path):
     export("pump.csv")
     (tmp_path / "pump.toml").write_text(
-        'kind = "generic"\ntargets = ["head", "flow"]\n[read]\ntimezone = "Europe/Oslo"\ndate_order = "dmy"'
+        'kind = "generic"\ntargets = ["head", "flow"]\n'
+        '[read]\ntimezone = "Europe/Oslo"\ndate_order = "dmy"'
     )
     entry = load(
         '[defaults]\nread = { timezone = "UTC", decimal = "point" }\n'
