@@ -1,4 +1,4 @@
-"""What a kind of machine declares: its roles, its physics and what cannot be true of it.
+"""What a kind of machine declares: its roles, its physics, its faults and what cannot be true.
 
 A kind is one module in `kinds/` with a `KIND`. Its functions take an array per role, in the base
 units of `units.py` (degC, MPa absolute, t/h, MW).
@@ -28,6 +28,8 @@ class Role:
     """What it can read on any running machine of the kind."""
     responds: bool = False
     """Whether the machine's own condition moves it, rather than the plant around it."""
+    tolerable: float | None = None
+    """The deviation that is graded high where the user sets no limit, in a `Signature`'s units."""
 
     @property
     def needs_unit(self) -> bool:
@@ -92,6 +94,55 @@ def flow_fits_load(flow: str) -> Necessity:
 
 
 @dataclass(frozen=True)
+class Signature:
+    """How a fault moves the roles: a range for each, all scaled by the fault's unknown size.
+
+    Temperatures are in K; pressures, flows and load in percent; other roles in healthy standard
+    deviations. A role that responds moves at unchanged conditions. Any other role is a condition
+    that really changes, and takes the responses with it. A role that is left out stays put.
+    """
+
+    moves: Mapping[str, tuple[float, float]]
+    likelihood: float = 1.0
+    """Below 1 for a less usual form of the fault."""
+
+
+@dataclass(frozen=True, eq=False)
+class Cause:
+    name: str
+    signatures: tuple[Signature, ...]
+    check: str
+    """What to check next, in whole sentences."""
+    told_by: tuple[str, ...] = ()
+    """The roles that best tell it from the faults that resemble it."""
+
+
+@dataclass(frozen=True)
+class Follower:
+    """A role that moves by a share of whatever real change its `leader` makes."""
+
+    role: str
+    leader: str
+    share: tuple[float, float]
+    proof: tuple[str, ...] = ()
+    """Roles that reach it only through the leader. Where the healthy rows show it to follow what
+    they do to the leader, it is known to follow by more than half."""
+
+
+@dataclass(frozen=True)
+class Loss:
+    """MW lost at the same heat input. Of several with one `response`, the first that can be is used.
+
+    `function` takes the deviation of `response`, then the readings of `roles`.
+    """
+
+    response: str
+    roles: tuple[str, ...]
+    function: Callable[..., Floats]
+    assumption: str
+
+
+@dataclass(frozen=True)
 class Kind:
     name: str
     roles: Mapping[str, Role] = field(default_factory=dict)
@@ -100,6 +151,9 @@ class Kind:
     indicators: tuple[Formula, ...] = ()
     model_inputs: tuple[Formula, ...] = ()
     necessities: tuple[Necessity, ...] = ()
+    causes: tuple[Cause, ...] = ()
+    followers: tuple[Follower, ...] = ()
+    losses: tuple[Loss, ...] = ()
 
 
 @cache

@@ -1,85 +1,143 @@
-"""The last stage: follows each event from its opening to its end."""
+"""The last stage: follows each event from its opening to its end, and diagnoses it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
 from datetime import timedelta
-from typing import TYPE_CHECKING, Self
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from forewarn.alarms.events import Event, Update
-from forewarn.alarms.states import ALARM
-from forewarn.arrays import Memory, Saved
+from forewarn.alarms.events import SEVERITIES, Event, Update
+from forewarn.arrays import HOUR, Memory, Saved
 from forewarn.data.clock import EPOCH
+from forewarn.data.rows import Rows
+from forewarn.diagnosis import tally, wording
+from forewarn.diagnosis.diagnoser import Diagnoser, find_conditions
+from forewarn.diagnosis.gauges import Gauges
+from forewarn.diagnosis.outlook import outlook
+from forewarn.diagnosis.relations import Relations
 from forewarn.models.base import Training
 from forewarn.monitor.scored import Scored
 
 if TYPE_CHECKING:
     from forewarn.equipment.asset import Asset
 
+_FEWEST_ROWS = 3
+_ROWS_PER_BIN = 6
+"""The history samples at least this many rows in each of its narrowest bins, if there are so many."""
+
 
 @dataclass(frozen=True)
 class Episodes:
-    targets: tuple[str, ...]
+    tags: list[str]
+    targets: list[str]
+    units: dict[str, str]
+    relations: Relations
+    gauges: Gauges
+    width: int
+    """Of the history's narrowest bins, in microseconds."""
+    stride: int
+    """One row in this many is sampled."""
+    asset: "Asset | None"
 
     @classmethod
     def fit(
-        cls, training: Training, sample: object, asset: "Asset | None", *, units: object = None
+        cls,
+        training: Training,
+        sample: Rows,
+        asset: "Asset | None",
+        *,
+        units: Mapping[str, str] | None = None,
     ) -> Self:
-        return cls(tuple(training.tags[target] for target in training.targets))
+        tags = [tag for tag, derived in zip(training.tags, training.derived, strict=True) if not derived]
+        targets = [training.tags[target] for target in training.targets]
+        stated = {**(units or {}), **(asset.units if asset else {})}
+        units = {tag: stated[tag] for tag in tags if tag in stated}
+        conditions = find_conditions(tags, targets, asset)
+        relations = Relations.fit(sample.values[: len(tags)], conditions, training.step)
+        gauges = Gauges.fit(relations, tags, targets, units, asset)
+        rows = max(min(training.rows // 1000, HOUR // training.step), 1)
+        stride = max(rows // _ROWS_PER_BIN, 1)
+        return cls(tags, targets, units, relations, gauges, rows * training.step, stride, asset)
 
     def start(self) -> Memory:
-        return {"event": None}
+        return tally.start(len(self.tags), len(self.targets), len(self.gauges.names))
 
     def step(self, memory: Memory, scored: Scored) -> list[Update]:
         """What opened, worsened and cleared in this chunk."""
-        if memory["event"] is None and not scored.open.any():
-            return []
-        updates = []
-        edges = [0, *(np.flatnonzero(np.diff(scored.open)) + 1), len(scored)]
-        for first, stop in zip(edges, edges[1:], strict=False):
-            now = int(scored.time[first])
-            if not scored.open[first]:
-                if event := self.current(memory, ended=True):
-                    updates.append(Update("cleared", now, event))
-                    memory["event"] = None
-                continue
-            if memory["event"] is None:
-                sums = np.zeros((3, len(self.targets)))
-                memory["event"] = {"start": now, "last": now, "peak": 0.0, "sums": sums}
-                self._gather(memory["event"], scored, first, first + 1)
-                updates.append(Update("opened", now, self._event(memory["event"], ended=False)))
-                first += 1
-            self._gather(memory["event"], scored, first, stop)
-        return updates
+        updates, row = [], -1
+        while True:
+            row, change = tally.follow(
+                row + 1,
+                scored.time,
+                scored.state,
+                scored.score,
+                scored.leading,
+                scored.open,
+                scored.cleaned,
+                scored.actual,
+                scored.expected,
+                *self._settings,
+                *memory.values(),
+            )
+            if row == len(scored.time):
+                return updates
+            updates.append(Update(tally.CHANGES[change], int(scored.time[row]), self._event(memory)))
 
-    def current(self, memory: Memory, *, ended: bool = False) -> Event | None:
+    def current(self, memory: Memory) -> Event | None:
         """The open event as it stands."""
-        return self._event(memory["event"], ended=ended) if memory["event"] else None
+        return self._event(memory) if memory["counters"][tally.IS_OPEN] else None
 
-    def _gather(self, tally: Memory, scored: Scored, first: int, stop: int) -> None:
-        rows = first + np.flatnonzero(scored.state[first:stop] == ALARM)
-        if len(rows):
-            residuals = scored.actual[:, rows] - scored.expected[:, rows]
-            lead = np.bincount(scored.leading[rows], scored.score[rows], len(self.targets))
-            tally["sums"] += [lead, np.nansum(residuals, 1), np.isfinite(residuals).sum(1)]
-            tally["last"] = int(scored.time[rows[-1]])
-            tally["peak"] = max(tally["peak"], float(scored.score[rows].max()))
+    @cached_property
+    def _settings(self) -> tuple[Any, ...]:
+        gauges = self.gauges.weights, self.gauges.tolerable
+        return *self.relations.shape, *gauges, self.width, self.stride, self.relations.block
 
-    def _event(self, tally: Memory, *, ended: bool) -> Event:
-        lead, total, count = tally["sums"]
-        target = int(lead.argmax())
+    @cached_property
+    def _diagnoser(self) -> Diagnoser:
+        return Diagnoser(self.relations, self.tags, self.units, self.asset)
+
+    def _event(self, memory: Memory) -> Event:
+        counters, per_target = memory["counters"].tolist(), memory["targets"]
+        lead = int(per_target[tally.LEAD].argmax())
+        tag, found = self.targets[lead], {}
+        if counters[tally.ROWS] >= _FEWEST_ROWS:
+            means, rows = tally.worst_stretch(memory)
+            count = len(self.tags)
+            found = self._diagnoser.findings(means[:count], means[count], rows)
+            if counters[tally.IS_OPEN]:
+                by_load = bool(self.relations.conditions.any())
+                now = counters[tally.NOW]
+                sizes = means[count + 1 :]
+                found |= outlook(self.gauges, memory, sizes, lead, now, self.width, by_load)
+        sensor, deviation = found.pop("sensor", None), found.pop("bias", 0.0)
+        if sensor in self.targets or found.get("kind") == "sensor":
+            tag = sensor
+        if tag in self.targets:
+            _, total, rows = per_target[:, self.targets.index(tag)]
+            deviation = total / max(rows, 1)
+        if "evidence" not in found:
+            brief = counters[tally.ROWS] < _FEWEST_ROWS
+            found["evidence"] = wording.TOO_BRIEF if brief else wording.NO_SHIFT
+            found["check"] = wording.WATCH.format(tag=tag)
         return Event(
-            f"{EPOCH + timedelta(microseconds=tally['start']):%Y%m%dT%H%M%S}",
-            tally["start"],
-            tally["last"] if ended else None,
-            self.targets[target],
-            float(total[target] / max(count[target], 1)),
-            tally["peak"],
+            id=f"{EPOCH + timedelta(microseconds=counters[tally.START]):%Y%m%dT%H%M%S}",
+            start=counters[tally.START],
+            end=None if counters[tally.IS_OPEN] else counters[tally.LAST_ALARM],
+            tag=tag,
+            deviation=float(deviation),
+            peak_score=float(memory["totals"][tally.PEAK]),
+            severity=SEVERITIES[counters[tally.GRADE]],
+            unit=self.units.get(tag, ""),
+            **found,
         )
 
     def saved(self) -> Saved:
-        return {"targets": self.targets}
+        plain = {name: getattr(self, name) for name in ("tags", "targets", "units", "width", "stride")}
+        return plain | {"relations": asdict(self.relations), "gauges": asdict(self.gauges)}
 
     @classmethod
     def restore(cls, saved: Saved, asset: "Asset | None") -> Self:
-        return cls(tuple(saved["targets"]))
+        parts = {"relations": Relations(**saved["relations"]), "gauges": Gauges(**saved["gauges"])}
+        return cls(**(saved | parts), asset=asset)

@@ -6,12 +6,16 @@ from forewarn.arrays import Flags, Floats
 from forewarn.equipment import steam
 from forewarn.equipment.template import (
     LOAD,
+    Cause,
     Fixed,
+    Follower,
     Formula,
     Kind,
     Like,
+    Loss,
     Necessity,
     Role,
+    Signature,
     above,
     flow_fits_load,
 )
@@ -19,6 +23,8 @@ from forewarn.equipment.units import MASS_FLOW, PRESSURE, TEMPERATURE, Unit
 
 _KJ_PER_BTU = 1.05505585262
 _SENSOR_ERROR = 3.0  # K; a mapping is refused only for more than a poor sensor explains
+_CONDENSER = 32.0  # degC
+_BOILER = 400.0  # degC; the mean temperature at which a reheat cycle takes in heat
 
 
 def terminal_difference(steam_pressure: Floats, outlet: Floats) -> Floats:
@@ -47,6 +53,36 @@ def conductance(
     """k, duty over LMTD, in kW/K."""
     heat = duty(flow, pressure, inlet, outlet)
     return 1000 * heat / log_mean_difference(entering, drain, inlet, outlet)
+
+
+def _work_between(cold: Floats | float, hot: Floats | float) -> Floats:
+    """The work lost per unit of heat that is taken from `hot` for a use at `cold` (Gouy-Stodola)."""
+    kelvin = steam.ZERO_CELSIUS
+    return np.asarray((_CONDENSER + kelvin) * (1 / (cold + kelvin) - 1 / (hot + kelvin)))
+
+
+def _outlet_loss(
+    deviation: Floats, flow: Floats, shell: Floats, upstream: Floats | None = None
+) -> Floats:
+    """The heat that the outlet lacks comes from a hotter source than this heater's steam."""
+    saturation = steam.saturation_temperature(shell)
+    source = _BOILER if upstream is None else steam.saturation_temperature(upstream)
+    lacking = -deviation * _specific_heat(shell) * flow / 3600
+    return lacking * _work_between(saturation, source)
+
+
+def _drain_loss(deviation: Floats, flow: Floats, shell: Floats, inlet: Floats) -> Floats:
+    """The heat that the drain carries off is used one heater lower."""
+    saturation = steam.saturation_temperature(shell)
+    latent = steam.saturated_steam_enthalpy(shell) - steam.saturated_water_enthalpy(shell)
+    condensed = flow / 3600 * _specific_heat(shell) * (saturation - inlet) / latent
+    return deviation * _specific_heat(shell) * condensed * _work_between(inlet, saturation)
+
+
+def _specific_heat(shell: Floats) -> Floats:
+    """Of water just below saturation, in kJ/(kg K)."""
+    colder = steam.enthalpy(shell, steam.saturation_temperature(shell) - 10)
+    return (steam.saturated_water_enthalpy(shell) - colder) / 10
 
 
 def _beyond_superheat(pressure: Floats, entering: Floats, inlet: Floats, outlet: Floats) -> Flags:
@@ -86,6 +122,72 @@ _SATURATION = Formula(
     predicts="outlet_temperature",
 )
 
+_OUTLET, _DRAIN = "outlet_temperature", "drain_temperature"
+_CAUSES = (
+    # Less conductance widens both approaches, by a ratio that depends on the zones' NTU. If only
+    # the condensing zone suffers, less steam condenses and the drain stays as it was.
+    Cause(
+        "fouling",
+        (
+            Signature({_OUTLET: (-1, -1), _DRAIN: (0.15, 5)}),
+            Signature({_OUTLET: (-1, -1), _DRAIN: (-0.1, 0.15)}, 0.1),
+        ),
+        "Open the shell vents to rule out air blanketing, and compare the tube-side pressure drop "
+        "with its clean value. If TTD and DCA stay high, plan a tube cleaning.",
+        (_DRAIN, "level"),
+    ),
+    # Cold feedwater enters the drain and raises the level. A meter ahead of the heater sees it.
+    Cause(
+        "tube leak",
+        (
+            Signature(
+                {"feedwater_flow": (0.3, 8), _DRAIN: (-1, -1), _OUTLET: (-4, 0), "level": (0, 100)}
+            ),
+            Signature(
+                {"feedwater_flow": (0.3, 8), _DRAIN: (-1, 1), _OUTLET: (-1, -1), "level": (1, 100)}
+            ),
+            Signature({_DRAIN: (-1, -0.25), _OUTLET: (-1, 0), "level": (0, 100)}, 0.3),
+        ),
+        "Compare the drain valve's opening and the feed pump's flow with their usual values at this "
+        "load. If either has risen, isolate the heater soon: a leak cuts the tubes beside it, and "
+        "water can reach the turbine.",
+        ("feedwater_flow", "level"),
+    ),
+    # Unheated water mixes into the outlet. Less steam condenses, so the drain cools a little.
+    Cause(
+        "bypass",
+        (Signature({_OUTLET: (-1, -1), _DRAIN: (-0.25, 0.1)}),),
+        "Check that the bypass valve is shut and its downstream pipe no cooler than the outlet. If "
+        "so, inspect the pass partition plate and its gasket.",
+        ("upstream_drain_temperature", "tube_metal_temperature"),
+    ),
+    # Flooded tubes subcool the drain, and no longer condense steam.
+    Cause(
+        "level too high",
+        (Signature({"level": (0.3, 300), _DRAIN: (-1, -0.15), _OUTLET: (-1, 0)}),),
+        "Compare the level with the gauge glass, then check its set point and the drain valve. A "
+        "valve that is wide open points to a tube leak.",
+        ("level",),
+    ),
+    # Steam enters the drain cooler, which then heats the feedwater less.
+    Cause(
+        "level too low",
+        (Signature({"level": (-300, -0.1), _DRAIN: (1, 1), _OUTLET: (-0.2, 0.1)}),),
+        "Compare the level with the gauge glass, and raise it in steps until DCA stops falling. "
+        "Steam in the drain cooler soon damages its tubes.",
+        ("level",),
+    ),
+    Cause(
+        "improved after maintenance",
+        (
+            Signature({_OUTLET: (1, 1), _DRAIN: (-5, -0.15)}),
+            Signature({_OUTLET: (1, 1), _DRAIN: (-0.15, 0.25)}, 0.3),
+        ),
+        "Confirm that the heater was cleaned or repaired, then re-baseline the monitor.",
+        ("upstream_drain_temperature", "tube_metal_temperature"),
+    ),
+)
+
 KIND = Kind(
     "feedwater-heater",
     roles={
@@ -102,10 +204,10 @@ KIND = Kind(
         "level": Role(None, r"\b(level|lvl)\b", responds=True),
         "tube_metal_temperature": Role(TEMPERATURE, r"\btube\b", (0, 450), responds=True),
         "drain_temperature": Role(
-            TEMPERATURE, r"^(?!.*upstream).*\b(drains?|drn|drip)\b", _WATER_RANGE, responds=True
+            TEMPERATURE, r"^(?!.*upstream).*\b(drains?|drn|drip)\b", _WATER_RANGE, responds=True, tolerable=6
         ),
         "outlet_temperature": Role(
-            TEMPERATURE, _WATER + r"\b(out|outlet|outl)\b", _WATER_RANGE, responds=True
+            TEMPERATURE, _WATER + r"\b(out|outlet|outl)\b", _WATER_RANGE, responds=True, tolerable=3
         ),
     },
     targets=("outlet_temperature", "drain_temperature"),
@@ -167,6 +269,36 @@ KIND = Kind(
             ("steam_pressure", "steam_temperature", *_ENDS),
             _beyond_superheat,
             "outlet_temperature is hotter than steam at steam_pressure can make it",
+        ),
+    ),
+    causes=_CAUSES,
+    followers=(
+        # The heater above cools its drain with this one's outlet.
+        Follower(
+            "upstream_drain_temperature", _OUTLET, (0, 1.2), ("steam_pressure", "steam_temperature")
+        ),
+        # The metal lies between water and steam, nearer to whichever side is cleaner.
+        Follower("tube_metal_temperature", _OUTLET, (-2, 1.5)),
+    ),
+    losses=(
+        Loss(
+            _OUTLET,
+            ("feedwater_flow", "steam_pressure", "upstream_steam_pressure"),
+            _outlet_loss,
+            f"the heater above makes up the outlet's change, the condenser is at {_CONDENSER:g} degC",
+        ),
+        Loss(
+            _OUTLET,
+            ("feedwater_flow", "steam_pressure"),
+            _outlet_loss,
+            "this is the top heater (a lower one loses about a quarter as much), the cycle takes in "
+            f"heat at {_BOILER:g} degC and rejects it at {_CONDENSER:g} degC",
+        ),
+        Loss(
+            _DRAIN,
+            ("feedwater_flow", "steam_pressure", "inlet_temperature"),
+            _drain_loss,
+            "the heater's own condensate drains to the heater below",
         ),
     ),
 )

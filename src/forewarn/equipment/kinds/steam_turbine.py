@@ -9,18 +9,23 @@ from forewarn.arrays import Flags, Floats
 from forewarn.equipment import steam
 from forewarn.equipment.template import (
     LOAD,
+    Cause,
     Fixed,
+    Follower,
     Formula,
     Kind,
     Like,
+    Loss,
     Necessity,
     Role,
+    Signature,
     above,
     flow_fits_load,
 )
 from forewarn.equipment.units import MASS_FLOW, PRESSURE, TEMPERATURE, Unit
 
 _STATIONS = ("main_steam", "first_stage", "extraction", "exhaust")
+_CYCLE_EFFICIENCY = 0.44
 
 
 def isentropic_temperature(pressure: Floats, temperature: Floats, back: Floats) -> Floats:
@@ -111,6 +116,12 @@ def _isentropic_ends(end: str) -> tuple[Formula, ...]:
     )
 
 
+def _work_lost(deviation: Floats, flow: Floats, pressure: Floats, temperature: Floats) -> Floats:
+    """The enthalpy left in the exhaust, less the work that the heat saved in the reheater yields."""
+    left = steam.enthalpy(pressure, temperature) - steam.enthalpy(pressure, temperature - deviation)
+    return flow / 3600 * left * (1 - _CYCLE_EFFICIENCY)
+
+
 def _is_water(pressure: Floats, temperature: Floats) -> Flags:
     return temperature < steam.saturation_temperature(pressure) - 5
 
@@ -126,6 +137,67 @@ _EXHAUST = r"\b(exhaust|exh|cold reheat|crh)\b"
 _REHEAT = r"^(?!.*\bcold\b).*\b(reheat|hrh)\b"
 _PRESSURES, _TEMPERATURES = (0.002, 40), (20, 720)
 
+# At one flow, a point of efficiency is 1.5 to 2.5 K at the exhaust and about 0.3% of load. The
+# pressure ahead of a stage group is inversely proportional to its flow area (Stodola).
+_CAUSES = (
+    Cause(
+        "efficiency loss",
+        (
+            Signature(
+                {
+                    "exhaust_temperature": (1, 1),
+                    "extraction_temperature": (0.15, 1.5),
+                    "first_stage_temperature": (0, 0.5),
+                    "first_stage_pressure": (0, 0.1),
+                    "load": (-0.4, 0),
+                    "main_steam_pressure": (-0.4, 0),
+                }
+            ),
+            # In the rear stages alone.
+            Signature({"exhaust_temperature": (1, 1), "load": (-0.4, 0)}, 0.5),
+        ),
+        "Run an enthalpy-drop test with the valves wide open, and look for a step in vibration or "
+        "thrust-bearing temperature. Rubbed seals and damaged blades are the usual reasons.",
+        ("extraction_temperature", "load"),
+    ),
+    Cause(
+        "deposits",
+        (
+            Signature(
+                {
+                    "first_stage_pressure": (1, 1),
+                    "extraction_pressure": (0, 1.2),
+                    "first_stage_temperature": (0, 2.5),
+                    "extraction_temperature": (-1, 3),
+                    "exhaust_temperature": (-0.3, 3),
+                    "load": (-0.7, 0),
+                }
+            ),
+        ),
+        "Review steam purity (silica, sodium, copper), and test the flow with the valves wide open. "
+        "Watch the thrust bearing, whose load rises with first-stage pressure.",
+        ("first_stage_pressure", "extraction_pressure", "first_stage_temperature"),
+    ),
+    Cause(
+        "erosion",
+        (
+            Signature(
+                {
+                    "first_stage_pressure": (-1, -1),
+                    "extraction_pressure": (-1, 0),
+                    "first_stage_temperature": (-2.5, 1),
+                    "extraction_temperature": (-0.3, 4),
+                    "exhaust_temperature": (0, 4),
+                    "load": (-0.7, 0),
+                }
+            ),
+        ),
+        "Test the flow with the valves wide open: worn nozzles pass more. Check the superheater for "
+        "flaking oxide, and inspect the first stages at the next outage.",
+        ("first_stage_pressure", "first_stage_temperature"),
+    ),
+)
+
 KIND = Kind(
     "steam-turbine",
     roles={
@@ -134,12 +206,12 @@ KIND = Kind(
         "main_steam_pressure": Role(PRESSURE, _MAIN, (0.2, 40)),
         "main_steam_temperature": Role(TEMPERATURE, _MAIN, (120, 720)),
         "valve_position": Role(None, r"\b(valve|vlv|gv|cv)\b", responds=True),
-        "first_stage_pressure": Role(PRESSURE, _FIRST, _PRESSURES, responds=True),
+        "first_stage_pressure": Role(PRESSURE, _FIRST, _PRESSURES, responds=True, tolerable=3),
         "first_stage_temperature": Role(TEMPERATURE, _FIRST, _TEMPERATURES, responds=True),
         "extraction_pressure": Role(PRESSURE, _EXTRACTION, _PRESSURES, responds=True),
-        "extraction_temperature": Role(TEMPERATURE, _EXTRACTION, _TEMPERATURES, responds=True),
+        "extraction_temperature": Role(TEMPERATURE, _EXTRACTION, _TEMPERATURES, responds=True, tolerable=5),
         "exhaust_pressure": Role(PRESSURE, _EXHAUST, _PRESSURES),
-        "exhaust_temperature": Role(TEMPERATURE, _EXHAUST, _TEMPERATURES, responds=True),
+        "exhaust_temperature": Role(TEMPERATURE, _EXHAUST, _TEMPERATURES, responds=True, tolerable=5),
         "reheat_pressure": Role(PRESSURE, _REHEAT, _PRESSURES),
         "reheat_temperature": Role(TEMPERATURE, _REHEAT, _TEMPERATURES),
     },
@@ -185,6 +257,18 @@ KIND = Kind(
                 f"the efficiency from main steam to {end} is over 100%",
             )
             for end in ("extraction", "exhaust")
+        ),
+    ),
+    causes=_CAUSES,
+    # The valves open further against a higher first-stage pressure.
+    followers=(Follower("valve_position", "first_stage_pressure", (0, 0.6)),),
+    losses=(
+        Loss(
+            "exhaust_temperature",
+            ("main_steam_flow", *_state("exhaust")),
+            _work_lost,
+            "all the main steam reaches the exhaust and is reheated, the cycle is "
+            f"{_CYCLE_EFFICIENCY:.0%} efficient",
         ),
     ),
 )

@@ -1,0 +1,100 @@
+"""Diagnoses an event from its tags' mean offsets."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from forewarn.arrays import Flags, Floats
+from forewarn.diagnosis import wording
+from forewarn.diagnosis.loss import estimate_cost
+from forewarn.diagnosis.relations import Relations
+from forewarn.diagnosis.signatures import bind_causes
+from forewarn.diagnosis.verdict import decide
+from forewarn.diagnosis.weighing import Scales
+
+if TYPE_CHECKING:
+    from forewarn.equipment.asset import Asset
+
+_KEPT_SCALES = 16
+_TWIN_GAP = 0.1
+"""Twin sensors read alike to within this share of their standard deviation."""
+
+
+def find_conditions(tags: Sequence[str], targets: Sequence[str], asset: "Asset | None") -> Flags:
+    """The tags that are neither watched nor known to respond to the machine's state."""
+    responses = {*targets, *(asset.targets + asset.responses if asset else ())}
+    if asset and asset.roles:
+        responses -= {source.tag for source in asset.roles.values()} - set(asset.responses)
+    return np.array([tag not in responses for tag in tags])
+
+
+class Diagnoser:
+    def __init__(
+        self,
+        relations: Relations,
+        tags: Sequence[str],
+        units: Mapping[str, str],
+        asset: "Asset | None",
+    ) -> None:
+        self._relations, self._tags, self._asset = relations, tags, asset
+        self._cones = bind_causes(asset, tags, relations) if asset and asset.roles else []
+        self._wording = wording.Wording(tags, units, asset)
+        self._scales: dict[tuple[bytes, int], Scales] = {}
+        # No signature says what a fault does to a response that has no role, such as a bearing's
+        # temperature. Only a twin sensor can show that a change in it is not real.
+        with_role = {source.tag for source in asset.roles.values()} if asset else set()
+        self._unknown = ~relations.conditions & [tag not in with_role for tag in tags]
+        self._twins = _twins(relations)
+
+    def findings(self, offsets: Floats, position: float, rows: float) -> dict[str, Any]:
+        """Fields of an `Event`, from `rows` rows' mean offsets, NaN for a dead tag.
+
+        `sensor` and `bias` are further keys, for a sensor that is among the first.
+        """
+        alive = np.isfinite(offsets)
+        if alive.sum() < 2:
+            return {}
+        scales = self._scales_for(alive, rows)
+        known = np.where(alive, offsets, 0.0)
+        misfits = scales.weigh(known)
+        verdict = decide(misfits, self._cones, self._unknown & ~self._twins[:, alive].any(axis=1))
+        if not verdict.ties:
+            return {}
+        deviations = np.where(alive, scales.deviations @ known, np.nan)
+        sigmas, words = np.abs(deviations) / scales.usual_deviations, self._wording
+        found: dict[str, Any] = {
+            "kind": verdict.kind,
+            "cause": " or ".join(map(words.name, verdict.first)),
+            "ranking": tuple((words.name(each), round(each.belief, 3)) for each in verdict.ranking),
+            "evidence": words.evidence(verdict, misfits.biases, deviations, sigmas),
+            "check": words.check(verdict),
+        }
+        if sensors := [each.sensor for each in verdict.first if each.sensor is not None]:
+            found |= {"sensor": self._tags[sensors[0]], "bias": float(misfits.biases[sensors[0]])}
+        if self._asset and self._cones and verdict.kind != "sensor":
+            readings = self._relations.readings(offsets, position)
+            if cost := estimate_cost(self._asset, self._tags, readings, deviations):
+                found["loss"] = wording.loss_sentence(cost, verdict.kind == "equipment")
+                found["loss_mw"] = cost.megawatts
+                found["loss_heat_rate_percent"] = cost.heat_rate_percent
+        return found
+
+    def _scales_for(self, alive: Flags, rows: float) -> Scales:
+        rounded = min(4 ** int(np.log(rows) / np.log(4) + 0.25), self._relations.block)
+        key = alive.tobytes(), rounded
+        if key not in self._scales:
+            if len(self._scales) >= _KEPT_SCALES:
+                self._scales.clear()
+            self._scales[key] = Scales.of(self._relations, self._cones, alive, rounded)
+        return self._scales[key]
+
+
+def _twins(relations: Relations) -> Flags:
+    """(tags, tags): the pairs that measure the same thing."""
+    scale = relations.scale
+    covariance = (np.atleast_2d(np.cov(relations.curves)) + relations.slow) * np.outer(scale, scale)
+    variance = np.diag(covariance)
+    apart = variance[:, None] + variance - 2 * covariance
+    apart += np.subtract.outer(relations.mean, relations.mean) ** 2
+    return np.asarray((apart < _TWIN_GAP**2 * variance) & ~np.eye(len(scale), dtype=bool))

@@ -1,0 +1,106 @@
+"""Weighs each sensor and each cause against the tags' mean offsets during an event.
+
+In coordinates where healthy variation is white, a sensor fault is a line and a cause is a cone. The
+misfit of either is its squared distance from the offsets: chi-squared, if it is the true one.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from forewarn.arrays import Flags, Floats, Integers
+from forewarn.diagnosis.relations import Relations
+from forewarn.diagnosis.signatures import Cone
+
+_COINCIDENCE = 12.0
+"""The misfit charged for supposing that a condition happens to be far from its usual value."""
+
+
+@dataclass(frozen=True, slots=True)
+class Misfits:
+    healthy: float
+    """With no fault at all."""
+    sensors: Floats
+    """Per tag; infinite for a dead one."""
+    biases: Floats
+    """Per tag: the error that fits best, in its unit."""
+    causes: Floats
+    """Per cone."""
+
+
+@dataclass(frozen=True)
+class Scales:
+    """What is needed to weigh events that have the same live tags and a similar length."""
+
+    whitening: Floats
+    """(live tags, tags)."""
+    cones: list[Floats]
+    conditions: Integers
+    real_changes: Floats
+    """(live tags, conditions): a unit vector for a true change in each, which the responses follow."""
+    scale: Floats
+    deviations: Floats
+    """See `Relations.deviations`."""
+    usual_deviations: Floats
+    """Per tag: the standard deviation of that in health."""
+
+    @classmethod
+    def of(cls, relations: Relations, cones: Sequence[Cone], alive: Flags, rows: float) -> Self:
+        covariance = relations.covariance(rows)
+        whitening = np.zeros((alive.sum(), len(alive)))
+        whitening[:, alive] = np.linalg.inv(np.linalg.cholesky(covariance[np.ix_(alive, alive)]))
+        given = np.flatnonzero(relations.conditions & alive)
+        changes = whitening @ np.linalg.solve(covariance[np.ix_(given, given)], covariance[given]).T
+        deviations = relations.deviations(alive)
+        return cls(
+            whitening,
+            [_unit_columns(whitening @ cone.edges) for cone in cones],
+            given,
+            _unit_columns(changes),
+            relations.scale,
+            deviations,
+            np.sqrt(((deviations @ covariance) * deviations).sum(axis=1)),
+        )
+
+    def weigh(self, offsets: Floats) -> Misfits:
+        """`offsets` is 0 for a dead tag."""
+        seen = self.whitening @ offsets
+        plain = self._misfits(seen, self.whitening, self.cones)
+        oddities = (seen @ self.real_changes) ** 2
+        if not (oddities > _COINCIDENCE).any():
+            return plain
+        # A condition that has really changed, with the season say, must not take the blame.
+        odd = self.real_changes[:, oddities.argmax()]
+
+        def excusing(vectors: Floats) -> Floats:
+            return vectors - np.multiply.outer(odd, odd @ vectors)
+
+        excused = self._misfits(
+            excusing(seen), excusing(self.whitening), [excusing(cone) for cone in self.cones]
+        )
+        better = excused.sensors + _COINCIDENCE < plain.sensors
+        return Misfits(
+            excused.healthy + _COINCIDENCE,
+            np.minimum(plain.sensors, excused.sensors + _COINCIDENCE),
+            np.where(better, excused.biases, plain.biases),
+            np.minimum(plain.causes, excused.causes + _COINCIDENCE),
+        )
+
+    def _misfits(self, seen: Floats, lines: Floats, cones: list[Floats]) -> Misfits:
+        healthy, along, lengths = float(seen @ seen), seen @ lines, (lines**2).sum(axis=0)
+        sizes = along / np.maximum(lengths, 1e-12)
+        sensors = np.where(lengths > 0, np.maximum(healthy - sizes * along, 0), np.inf)
+        causes = np.array([_distance(seen, cone) ** 2 for cone in cones])
+        return Misfits(healthy, sensors, sizes * self.scale, causes)
+
+
+def _unit_columns(vectors: Floats) -> Floats:
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=0), 1e-12))
+
+
+def _distance(point: Floats, edges: Floats) -> float:
+    from scipy.optimize import nnls
+
+    return float(nnls(edges, point, maxiter=1000 + 10 * edges.shape[1])[1])

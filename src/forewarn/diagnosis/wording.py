@@ -1,0 +1,143 @@
+"""A diagnosis in sentences."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from math import floor, isfinite, log10
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from forewarn.arrays import Floats
+from forewarn.data.durations import describe_duration
+from forewarn.diagnosis.loss import Cost
+from forewarn.diagnosis.verdict import Explanation, Verdict
+
+if TYPE_CHECKING:
+    from forewarn.equipment.asset import Asset
+
+TOO_BRIEF = "The alarm has been too brief to tell its cause."
+NO_SHIFT = "No lasting shift stands out from the tags' usual wander."
+WATCH = "Look at the trend of {tag} for noise, spikes or a load change, and watch whether it lasts."
+
+_MOVED = 2.5
+"""Healthy standard deviations from which a deviation is worth telling."""
+_MOST_TOLD = 4
+
+
+def amount(value: float | None, unit: str = "", digits: int = 2) -> str:
+    """A number to at least `digits` significant digits, with its unit."""
+    if value is None or not isfinite(value):
+        return "–"
+    if value and not 1e-5 <= abs(value) < 1e10:
+        return f"{value:.{digits - 1}e} {unit}".strip()
+    decimals = max(digits - 1 - floor(log10(abs(value))), 0) if value else 0
+    return f"{value:,.{decimals}f} {unit}".strip()
+
+
+def joined(names: Sequence[str], most: int = 3) -> str:
+    """ "a, b and c", or the first few and how many more."""
+    if len(names) > most:
+        names = [*names[:most], f"{len(names) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+@dataclass(frozen=True)
+class Wording:
+    tags: Sequence[str]
+    units: Mapping[str, str]
+    asset: "Asset | None"
+
+    def name(self, explanation: Explanation) -> str:
+        if explanation.sensor is not None:
+            return f"sensor fault in {self.tags[explanation.sensor]}"
+        if explanation.shown_by is not None:
+            return f"equipment change seen only in {self.tags[explanation.shown_by]}"
+        return explanation.cause.name if explanation.cause else "change in equipment or operation"
+
+    def evidence(self, verdict: Verdict, biases: Floats, deviations: Floats, sigmas: Floats) -> str:
+        """`sigmas` is each deviation in healthy standard deviations; NaN for a dead tag."""
+        sensors = [each.sensor for each in verdict.first if each.sensor is not None]
+        if sensors:
+            bias = self._off(sensors[0], biases[sensors[0]], "high", "low")
+            told = f"If {self._label(sensors[0])} reads {bias}, all the other tags agree with it."
+        else:
+            told = self._pattern(verdict.first[0], deviations, sigmas)
+        if verdict.ties == 1:
+            return told
+        names = joined([self.name(each) for each in verdict.first], verdict.ties)
+        told += f" The tags at hand cannot tell apart {names}."
+        wanted = (role for each in verdict.first if each.cause for role in each.cause.told_by)
+        live = {tag for tag, sigma in zip(self.tags, sigmas, strict=True) if not np.isnan(sigma)}
+        roles = self.asset.roles if self.asset else {}
+        lacking = [at for at in dict.fromkeys(wanted) if at not in roles or roles[at].tag not in live]
+        return f"{told} A live tag for {' or '.join(lacking)} would help." if lacking else told
+
+    def check(self, verdict: Verdict) -> str:
+        """Sensors first, since they are quickest to rule out."""
+        in_order = sorted(verdict.first, key=lambda each: each.sensor is None)
+        sensors = [self.tags[each.sensor] for each in in_order if each.sensor is not None]
+        steps = [self._step(each, verdict.ties > 1) for each in in_order[len(sensors) :]]
+        if sensors:
+            compare = f"Compare {joined(sensors, len(sensors))} with a local or test instrument"
+            steps.insert(0, f"{compare}, and look for recent work on the loop.")
+        return " ".join(steps)
+
+    def _step(self, explanation: Explanation, named: bool) -> str:
+        if cause := explanation.cause:
+            return f"For {cause.name}: {cause.check[0].lower()}{cause.check[1:]}" if named else cause.check
+        if explanation.shown_by is not None:
+            return f"If {self.tags[explanation.shown_by]} is right, inspect what it measures."
+        return "Check the log for a change of line-up or set point, then inspect the machine."
+
+    def _pattern(self, first: Explanation, deviations: Floats, sigmas: Floats) -> str:
+        order = [int(line) for line in np.argsort(-sigmas)[:_MOST_TOLD]]
+        moved = [line for line in order if sigmas[line] > _MOVED] or order[:1]
+        parts = [
+            f"{self._label(line)} is {self._off(line, deviations[line], 'above', 'below')} expected"
+            for line in moved
+        ]
+        roles = self.asset.roles if self.asset else {}
+        telling = [roles[at].tag for at in first.cause.told_by if at in roles] if first.cause else []
+        lines = [self.tags.index(tag) for tag in telling if tag in self.tags]
+        steady = [self._label(line) for line in lines if sigmas[line] < 1 and line not in moved]
+        told = f"In the worst stretch, {joined(parts, _MOST_TOLD)}"
+        if steady:
+            told += f", with no change in {' or '.join(steady)}"
+        return f"{told}. No one faulty sensor explains that as well."
+
+    def _label(self, line: int) -> str:
+        tag = self.tags[line]
+        roles = self.asset.roles if self.asset else {}
+        role = next((role for role, source in roles.items() if source.tag == tag), tag)
+        return tag if role == tag else f"{role.replace('_', ' ')} ({tag})"
+
+    def _off(self, line: int, deviation: float, up: str, down: str) -> str:
+        size = amount(abs(deviation), self.units.get(self.tags[line], ""))
+        return f"{size} {up if deviation > 0 else down}"
+
+
+def loss_sentence(cost: Cost, certain: bool) -> str:
+    lead = "About" if certain else "If the readings are right, about"
+    way, heat_rate = ("lost", "worse") if cost.megawatts >= 0 else ("gained", "better")
+    told = f"{lead} {amount(abs(cost.megawatts), 'MW')} is {way} at the same heat input"
+    if cost.heat_rate_percent is not None:
+        told += f": heat rate is {amount(abs(cost.heat_rate_percent))}% {heat_rate}"
+    return f"{told}. This assumes that {joined(', '.join(cost.assumptions).split(', '), 9)}."
+
+
+def trend_sentence(
+    name: str, unit: str, per_day: float, limit: float | None, left: Sequence[float] | None
+) -> str:
+    """`left` holds the earliest, expected and latest time to the limit, in microseconds."""
+    way = "above" if per_day > 0 else "below"
+    told = f"{name} is moving {amount(abs(per_day), unit)} a day further {way} expected"
+    if limit is None:
+        return f"{told}. For a time to limit, give it a limit under [limits] in an asset file."
+    bound = f"its limit of {limit:g} {unit}".strip()
+    if left is None:
+        return f"{told}, and is already past {bound}."
+    early, middle, late = (describe_duration(each) if isfinite(each) else "" for each in left)
+    if not middle:
+        return f"{told}, too slowly to foresee when it reaches {bound}."
+    between = f"{early} to {late}" if late else f"{early} or more"
+    return f"{told}, and should reach {bound} in {middle} (80% interval: {between})."
