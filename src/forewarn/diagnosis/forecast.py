@@ -46,7 +46,9 @@ class _Shapes:
     """Of the growing ones."""
 
 
-def forecast(history: Floats, limit: float | None = None, load: Floats | None = None) -> Trend | None:
+def forecast(
+    history: Floats, limit: float | None = None, load: Floats | None = None
+) -> Trend | None:
     """The trend of evenly spaced deviations, or None unless they are growing away from zero.
 
     NaN marks a gap. `limit` applies to either side. Most faults show more at some loads than at
@@ -71,7 +73,11 @@ def forecast(history: Floats, limit: float | None = None, load: Floats | None = 
     if not rising.sum() > _TREND_ODDS * (belief.sum() - rising.sum()):
         return None
     kept = np.flatnonzero(rising > 1e-4 * rising.max())
-    weights, ages, growths = rising[kept] / rising[kept].sum(), shapes.ages[kept], shapes.growths[kept]
+    weights, ages, growths = (
+        rising[kept] / rising[kept].sum(),
+        shapes.ages[kept],
+        shapes.growths[kept],
+    )
     level = float(weights @ (starts + sizes)[kept])
     slope = float(weights @ (sizes[kept] * growths / -np.expm1(-growths) / ages))
     if limit is None or level >= limit:
@@ -86,7 +92,10 @@ def forecast(history: Floats, limit: float | None = None, load: Floats | None = 
         spans = np.log(np.maximum(1 + needed * np.expm1(growths)[:, None], 0)) / growths[:, None]
     left = (ages[:, None] * np.maximum(spans - 1, 0))[:, :, None] * np.exp(_PACE_DOUBT * _NODES)
     early, middle, late = np.quantile(
-        left.ravel(), [0.1, 0.5, 0.9], weights=weights.repeat(len(_NODES) ** 2), method="inverted_cdf"
+        left.ravel(),
+        [0.1, 0.5, 0.9],
+        weights=weights.repeat(len(_NODES) ** 2),
+        method="inverted_cdf",
     )
     return Trend(side * level, side * slope, (float(early), float(middle), float(late)))
 

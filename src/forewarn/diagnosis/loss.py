@@ -26,7 +26,9 @@ def estimate_cost(
 ) -> Cost | None:
     """From each tag's reading and deviation, NaN if it is dead. None where the roles are too few."""
     lines = {role: at for role, at in role_lines(asset, tags).items() if np.isfinite(readings[at])}
-    base = {role: asset.roles[role].unit.to_base(readings[at : at + 1]) for role, at in lines.items()}
+    base = {
+        role: asset.roles[role].unit.to_base(readings[at : at + 1]) for role, at in lines.items()
+    }
     parts: dict[str, tuple[float, str]] = {}
     for loss in asset.template.losses:
         if loss.response not in parts and lines.keys() >= {loss.response, *loss.roles}:

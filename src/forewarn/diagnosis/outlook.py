@@ -19,7 +19,13 @@ _HORIZON = 30
 
 
 def outlook(
-    gauges: Gauges, memory: Memory, sizes: np.ndarray, lead: int, now: int, width: int, by_load: bool
+    gauges: Gauges,
+    memory: Memory,
+    sizes: np.ndarray,
+    lead: int,
+    now: int,
+    width: int,
+    by_load: bool,
 ) -> dict[str, Any]:
     """The forecast fields of an `Event`: of the limit that comes first, else of the `lead` gauge.
 

@@ -60,7 +60,9 @@ class Relations:
         # A power of two keeps each block inside one run of the sample.
         block = 2 ** int(np.log2(np.clip(HOUR * 1.1 / interval, 1, len(position) / _FEWEST_BLOCKS)))
         slow, fast = _covariances((standard - curves @ basis) * known, known, block)
-        return cls(mean, scale, conditions, axis, curves, float(low), float(high), block, slow, fast)
+        return cls(
+            mean, scale, conditions, axis, curves, float(low), float(high), block, slow, fast
+        )
 
     @property
     def shape(self) -> tuple[Floats, Floats, Floats, Floats, float, float]:

@@ -62,7 +62,9 @@ def decide(misfits: Misfits, cones: Sequence[Cone], exposed: Flags) -> Verdict:
     unit = max((best + 2) / (free + 2), 1.0)
 
     def fits(misfit: float, share: float) -> bool:
-        return misfit <= noise + share * misfits.healthy and misfits.healthy - misfit >= _EVIDENT / 2
+        return (
+            misfit <= noise + share * misfits.healthy and misfits.healthy - misfit >= _EVIDENT / 2
+        )
 
     found: dict[tuple[int | None, Cause | None, int | None], float] = {}
     for tag in map(int, np.argsort(misfits.sensors, kind="stable")[:_RANKED]):

@@ -69,7 +69,9 @@ class Wording:
         wanted = (role for each in verdict.first if each.cause for role in each.cause.told_by)
         live = {tag for tag, sigma in zip(self.tags, sigmas, strict=True) if not np.isnan(sigma)}
         roles = self.asset.roles if self.asset else {}
-        lacking = [at for at in dict.fromkeys(wanted) if at not in roles or roles[at].tag not in live]
+        lacking = [
+            at for at in dict.fromkeys(wanted) if at not in roles or roles[at].tag not in live
+        ]
         return f"{told} A live tag for {' or '.join(lacking)} would help." if lacking else told
 
     def check(self, verdict: Verdict) -> str:
@@ -84,7 +86,11 @@ class Wording:
 
     def _step(self, explanation: Explanation, named: bool) -> str:
         if cause := explanation.cause:
-            return f"For {cause.name}: {cause.check[0].lower()}{cause.check[1:]}" if named else cause.check
+            return (
+                f"For {cause.name}: {cause.check[0].lower()}{cause.check[1:]}"
+                if named
+                else cause.check
+            )
         if explanation.shown_by is not None:
             return f"If {self.tags[explanation.shown_by]} is right, inspect what it measures."
         return "Check the log for a change of line-up or set point, then inspect the machine."
@@ -97,7 +103,9 @@ class Wording:
             for line in moved
         ]
         roles = self.asset.roles if self.asset else {}
-        telling = [roles[at].tag for at in first.cause.told_by if at in roles] if first.cause else []
+        telling = (
+            [roles[at].tag for at in first.cause.told_by if at in roles] if first.cause else []
+        )
         lines = [self.tags.index(tag) for tag in telling if tag in self.tags]
         steady = [self._label(line) for line in lines if sigmas[line] < 1 and line not in moved]
         told = f"In the worst stretch, {joined(parts, _MOST_TOLD)}"

@@ -50,7 +50,9 @@ class Episodes:
         *,
         units: Mapping[str, str] | None = None,
     ) -> Self:
-        tags = [tag for tag, derived in zip(training.tags, training.derived, strict=True) if not derived]
+        tags = [
+            tag for tag, derived in zip(training.tags, training.derived, strict=True) if not derived
+        ]
         targets = [training.tags[target] for target in training.targets]
         stated = {**(units or {}), **(asset.units if asset else {})}
         units = {tag: stated[tag] for tag in tags if tag in stated}
@@ -83,7 +85,9 @@ class Episodes:
             )
             if row == len(scored.time):
                 return updates
-            updates.append(Update(tally.CHANGES[change], int(scored.time[row]), self._event(memory)))
+            updates.append(
+                Update(tally.CHANGES[change], int(scored.time[row]), self._event(memory))
+            )
 
     def current(self, memory: Memory) -> Event | None:
         """The open event as it stands."""
@@ -134,7 +138,9 @@ class Episodes:
         )
 
     def saved(self) -> Saved:
-        plain = {name: getattr(self, name) for name in ("tags", "targets", "units", "width", "stride")}
+        plain = {
+            name: getattr(self, name) for name in ("tags", "targets", "units", "width", "stride")
+        }
         return plain | {"relations": asdict(self.relations), "gauges": asdict(self.gauges)}
 
     @classmethod

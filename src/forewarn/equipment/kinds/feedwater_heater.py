@@ -204,7 +204,11 @@ KIND = Kind(
         "level": Role(None, r"\b(level|lvl)\b", responds=True),
         "tube_metal_temperature": Role(TEMPERATURE, r"\btube\b", (0, 450), responds=True),
         "drain_temperature": Role(
-            TEMPERATURE, r"^(?!.*upstream).*\b(drains?|drn|drip)\b", _WATER_RANGE, responds=True, tolerable=6
+            TEMPERATURE,
+            r"^(?!.*upstream).*\b(drains?|drn|drip)\b",
+            _WATER_RANGE,
+            responds=True,
+            tolerable=6,
         ),
         "outlet_temperature": Role(
             TEMPERATURE, _WATER + r"\b(out|outlet|outl)\b", _WATER_RANGE, responds=True, tolerable=3

@@ -209,9 +209,13 @@ KIND = Kind(
         "first_stage_pressure": Role(PRESSURE, _FIRST, _PRESSURES, responds=True, tolerable=3),
         "first_stage_temperature": Role(TEMPERATURE, _FIRST, _TEMPERATURES, responds=True),
         "extraction_pressure": Role(PRESSURE, _EXTRACTION, _PRESSURES, responds=True),
-        "extraction_temperature": Role(TEMPERATURE, _EXTRACTION, _TEMPERATURES, responds=True, tolerable=5),
+        "extraction_temperature": Role(
+            TEMPERATURE, _EXTRACTION, _TEMPERATURES, responds=True, tolerable=5
+        ),
         "exhaust_pressure": Role(PRESSURE, _EXHAUST, _PRESSURES),
-        "exhaust_temperature": Role(TEMPERATURE, _EXHAUST, _TEMPERATURES, responds=True, tolerable=5),
+        "exhaust_temperature": Role(
+            TEMPERATURE, _EXHAUST, _TEMPERATURES, responds=True, tolerable=5
+        ),
         "reheat_pressure": Role(PRESSURE, _REHEAT, _PRESSURES),
         "reheat_temperature": Role(TEMPERATURE, _REHEAT, _TEMPERATURES),
     },
