@@ -31,6 +31,8 @@ class Training:
     """Each call starts again. Rows have gaps in time, and any reading may be NaN."""
     sample: Rows
     """All the rows if they are few, else evenly spread runs of them."""
+    explained: Flags
+    """Per target: true where a derived tag is a first estimate of it."""
     seed: int = 0
 
 

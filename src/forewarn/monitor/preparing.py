@@ -64,6 +64,7 @@ def prepare(healthy: HealthyRows, request: Request, tags: tuple[str, ...]) -> Pr
         targets=lines,
         inputs=np.array([_inputs(cleaner, sample.values, line, request) for line in lines]),
         derived=np.arange(len(mean)) >= len(cleaner.tags),
+        explained=np.isin(targets, [each.predicts or "" for each in cleaner.quantities]),
         mean=mean,
         scale=scale,
         rows=rows,
@@ -137,6 +138,8 @@ def _inputs(cleaner: Cleaner, sample: Floats, target: int, request: Request) -> 
             candidates = drivers
     chosen = select(method.selection, sample[:measured], target, candidates, method.keep)
     derived = [
-        all(chosen[cleaner.tags.index(tag)] for tag in each.sources) for each in cleaner.quantities
+        each.predicts == cleaner.tags[target]
+        or all(chosen[cleaner.tags.index(tag)] for tag in each.sources)
+        for each in cleaner.quantities
     ]
     return np.concatenate((chosen, derived)).astype(bool)

@@ -80,6 +80,9 @@ def choose_penalties(
             found = ridge.coefficients(ridge.precision(total - held_out, penalty), wanted, barred)
             error += ridge.squared_error(held_out, wanted, found)
         better = error * TOLERANCE < best
+        if terms.curved and penalty[-1] < _SHUT_OUT:
+            # Physics already carries the curvature, and a fitted one seldom holds out of range.
+            better &= ~training.explained | (3 * error < best)
         best[better], choice[better] = error[better], index
     used, choice = np.unique(choice, return_inverse=True)
     return penalties[used], choice

@@ -14,9 +14,9 @@ from forewarn.models.auto.terms import Design, Terms
 from forewarn.models.base import Model, Prediction, Statistic, Training
 
 REACH = 0.05
-R4 = 0.1
+R4 = 0.18
 JK = 1.3
-TRUST = 0.2
+TRUST = 0.25
 _BLIND = 0.5
 """A target has no verdict once its dead inputs take this share of its variance with them."""
 _CACHED_VALUES = 2_000_000
@@ -40,7 +40,7 @@ class Auto(Model):
     terms: Terms
     targets: Integers
     inputs: Flags
-    derived: Flags
+    explained: Flags
     grams: Floats
     penalties: Floats
     choice: Integers
@@ -66,7 +66,7 @@ class Auto(Model):
         grams = learning.fold_grams(training, terms)
         chosen = learning.choose_penalties(training, sample, terms, grams)
         targets = np.array(training.targets)
-        return cls(terms, targets, training.inputs, training.derived, grams, *chosen, np.empty(0))
+        return cls(terms, targets, training.inputs, training.explained, grams, *chosen, np.empty(0))
 
     def start(self) -> Memory:
         return self.terms.start()
@@ -157,7 +157,7 @@ class Auto(Model):
         lagged = np.sqrt([variance(full[:, lag], lag) for lag in lags]).reshape(-1, len(full))
         lost = variance(full - self.weights[0], slice(None))
         lost[(lost > _BLIND) | ~inputs.any(axis=1)] = np.nan
-        slopes = (full[:, 1::per_tag] * np.where(self.derived, TRUST, 1.0)).T.copy()
+        slopes = (full[:, 1::per_tag] * np.where(self.explained, TRUST, 1.0)[:, None]).T.copy()
         return _Regression(weights.reshape(-1, self.terms.count), slopes, lagged, lost)
 
 
