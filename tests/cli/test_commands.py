@@ -25,7 +25,7 @@ def test_the_demo_finds_the_fouling_and_its_hint_works(cli, tmp_path, monkeypatc
     demo = cli("demo", "-o", "my demo")
     assert demo.status == 0
     (event,) = pl.read_csv("my demo/events.csv", try_parse_dates=True).iter_rows(named=True)
-    assert "2025-07-22" <= str(event["start"]) < "2025-07-28"
+    assert "2025-07-25" <= str(event["start"]) < "2025-07-28"
     assert event["end"] is None
     assert "Terminal temperature difference" in (tmp_path / "my demo/report.html").read_text(
         "utf-8"
@@ -44,6 +44,15 @@ def test_fit_then_score_equals_check(cli, heater, tmp_path):
     assert json.loads(checked.out)["status"] == "alarm"
 
 
+def test_rebaselining_shows_the_change_that_it_accepts(cli, heater, tmp_path):
+    old, new = tmp_path / "old.fw", tmp_path / "new.fw"
+    cli("fit", heater.data, *HEALTHY, "--asset", heater.asset, "-o", old)
+    again = "fit", heater.data, "--healthy", "2025-07-19..", "-o", new
+    assert "Change accepted" in cli(*again, "--extend", old).out
+    absorbed = json.loads(cli(*again, "--rebaseline", old, "--json").out)["absorbed"]
+    assert absorbed["outlet_temperature"] < -1 < 1 < absorbed["drain_temperature"]
+
+
 def test_only_an_event_fails_on_alarm(cli, heater, tmp_path):
     pl.read_csv(heater.data).head(16 * 288).write_csv(tmp_path / "sound.csv")
     options = *HEALTHY, *TARGET, "-o", tmp_path, "--fail-on-alarm"
@@ -52,7 +61,7 @@ def test_only_an_event_fails_on_alarm(cli, heater, tmp_path):
 
 
 def test_stages_can_be_swapped(cli, heater, tmp_path):
-    options = "--method", "pca-spe", "--filter", "hampel", "--tags", "load,outlet_temperature"
+    options = "--method", "pca-spe", "--filter", "hampel", "--tags", "level,outlet_temperature"
     more = "--tags", "inlet_temperature, feedwater_flow", "--json"
     summary = json.loads(cli("check", heater.data, *HEALTHY, *options, *more, "-o", tmp_path).out)
     assert (summary["monitor"]["method"], len(summary["monitor"]["tags"])) == ("pca-spe", 4)

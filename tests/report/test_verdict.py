@@ -1,6 +1,7 @@
 import json
 from datetime import datetime
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -44,6 +45,12 @@ def test_an_event_counts_as_cleared_only_if_the_monitor_could_see_afterwards(mac
     blind = str(monitor.score(where(faulty, between(17), outlet=None)).summary)
     assert "cleared" not in blind
     assert "outlet was missing for 4 days, up to the end" in blind
+
+
+def test_a_noisy_tag_is_not_told_as_a_tiny_shift(machine, monitor):
+    noise = pl.Series(np.random.default_rng(1).normal(0, 1, len(machine)))
+    summary = monitor.score(where(machine, between(15), outlet=pl.col("outlet") + noise)).summary
+    assert "outlet has read unsteadily" in str(summary)
 
 
 def at_higher_load(frame, when):

@@ -10,14 +10,10 @@ from forewarn.simulation.plants import Fault, Simulation, simulate
 
 DEMO_HEALTHY = "2025-07-01..2025-07-14"
 DEMO_STORY = (
-    "Simulated: 35 days of a feedwater heater. It is healthy until 2025-07-22, when its tubes "
-    "start to foul; by the end they have lost 15% of their heat transfer."
+    "Simulated: five weeks of a feedwater heater. It is healthy until 2025-07-25, when its tubes "
+    "start to foul; by the end they have lost 30% of their heat transfer."
 )
-
-
-def demo_simulation() -> Simulation:
-    fouling = Fault("fouling", 0.15, onset=21 * DAY, ramp=14 * DAY)
-    return simulate("heater", days=35, step=MINUTE, faults=[fouling])
+_DEMO_LIMITS = "\n[limits]  # how far from expected is tolerable\nttd = 2.5\n"
 
 
 @dataclass(frozen=True)
@@ -28,7 +24,7 @@ class SimulationFiles:
 
 
 def write_simulation(
-    simulation: Simulation, folder: Path, name: str, ending: str = "csv"
+    simulation: Simulation, folder: Path, name: str, ending: str = "csv", *, limits: str = ""
 ) -> SimulationFiles:
     """Write the data, its labels and its asset file. `ending` is "csv" or "parquet"."""
     names = f"{name}.{ending}", f"{name}-labels.{ending}", f"{name}.toml"
@@ -40,5 +36,12 @@ def write_simulation(
         else:
             simulation.labels.write_parquet(file)
     with replacing(files.asset) as scratch:
-        scratch.write_text(simulation.asset_text, "utf-8")
+        scratch.write_text(simulation.asset_text + limits, "utf-8")
     return files
+
+
+def write_demo(folder: Path) -> tuple[Simulation, SimulationFiles]:
+    """Simulate the demo's heater and write its files, with a limit for the forecast to aim at."""
+    fouling = Fault("fouling", 0.3, onset=24 * DAY, ramp=11 * DAY)
+    simulation = simulate("heater", days=35, step=MINUTE, faults=[fouling])
+    return simulation, write_simulation(simulation, folder, "demo-heater", limits=_DEMO_LIMITS)

@@ -29,7 +29,8 @@ def command(
 
     files = output_paths(output, xlsx=xlsx)
     protect([*data, fitting.asset], files)
-    keywords = fitting.keywords() | {"asset": (asset := as_asset(fitting.asset))}
+    keywords = fitting.keywords()
+    asset = keywords["asset"] = as_asset(fitting.asset)
     options = ReadOptions.from_mapping(reading).over(asset.read if asset else None)
     recording = as_recording(data, options)
     monitor = fit(recording, **keywords)

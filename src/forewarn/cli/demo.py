@@ -29,14 +29,13 @@ def command(
         return
     from forewarn.api.monitor import fit
     from forewarn.api.outputs import output_paths, write_outputs
-    from forewarn.api.simulations import DEMO_HEALTHY, DEMO_STORY, demo_simulation, write_simulation
+    from forewarn.api.simulations import DEMO_HEALTHY, DEMO_STORY, write_demo
     from forewarn.cli.showing import conclude
 
     if not as_json:
         say(f"{DEMO_STORY}\n")
-    simulation = demo_simulation()
-    files = write_simulation(simulation, output, "demo-heater")
-    monitor = fit(simulation.recording, healthy=DEMO_HEALTHY, asset=simulation.asset)
+    simulation, files = write_demo(output)
+    monitor = fit(simulation.recording, healthy=DEMO_HEALTHY, asset=files.asset)
     summary = write_outputs(monitor.learned, simulation.recording, output, xlsx=xlsx)
     conclude(summary, output_paths(output, xlsx=xlsx), as_json=as_json)
     if not as_json:

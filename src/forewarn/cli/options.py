@@ -84,18 +84,16 @@ class Fitting:
     def keywords(self) -> dict[str, Any]:
         """What was given, as keywords of `forewarn.fit`."""
         typed = vars(self) | {
-            "healthy": split(self.healthy),
-            "exclude": split(self.exclude),
+            # As one text each: a list of two bare dates would be read as the ends of one span.
+            "healthy": ",".join(split(self.healthy) or ()) or None,
+            "exclude": ",".join(split(self.exclude) or ()) or None,
             "tags": split(self.tags),
             "settings": self.settings and dict(map(_setting, self.settings)),
         }
-        for name in ("healthy", "exclude"):
-            # As one text: a list of two bare dates would be read as the ends of one span.
-            typed[name] = typed[name] and ",".join(typed[name])
         return {name: value for name, value in typed.items() if value not in (None, [])}
 
 
-class Reading(dict[str, str]):
+class Reading(dict[str, Any]):
     """A parameter of this type stands for the reading options, and holds those that were given."""
 
 

@@ -38,6 +38,8 @@ def show_monitor(learned: Learned) -> None:
         table(header, rows[:_MOST_TARGETS], right=header[1:])
         if len(rows) > _MOST_TARGETS:
             say(f"and {len(rows) - _MOST_TARGETS} more; --json lists them all.")
+        if learned.origin.absorbed:
+            say(f"\n{monitor_words.ABSORBED}")
         say()
     _show_notes(learned, learned.origin.notes)
 

@@ -62,13 +62,23 @@ class EventWords:
 
     def reading(self, event: Event) -> str:
         verb = "has read" if event.end is None else "read"
-        label = tag_label(self.learned, event.tag)
-        return f"{label} {verb} {self.deviation(event)} on average, {self.when(event)}."
+        how = (
+            f"unsteadily, {self.deviation(event)}"
+            if self._unsteady(event)
+            else self.deviation(event)
+        )
+        return f"{tag_label(self.learned, event.tag)} {verb} {how} on average, {self.when(event)}."
 
     def title(self, event: Event, likely: str = "likely") -> str:
         if event.cause and event.kind != "undetermined":
             return f"{likely} {event.cause}"
-        return f"{event.tag} {'reads' if event.end is None else 'read'} {self.deviation(event)}"
+        how = "unsteadily" if self._unsteady(event) else self.deviation(event)
+        return f"{event.tag} {'reads' if event.end is None else 'read'} {how}"
+
+    def _unsteady(self, event: Event) -> bool:
+        """Whether the mean deviation is far too small to have raised the alarm: swings did."""
+        reach = self.learned.reach.get(event.tag)
+        return reach is not None and abs(event.deviation) < reach.shift / 4
 
     def findings(self, event: Event) -> list[tuple[str, str]]:
         """What diagnosis says, as labelled sentences."""

@@ -25,7 +25,7 @@ class Figure:
         """Stamps as positions on the axis: milliseconds, or row numbers from 1."""
         time = np.asarray(stamps)
         positions = time // self._row_step + 1 if self._row_step else time / 1000
-        return list(_listed(positions))
+        return _listed(positions)
 
     def line(
         self, index: int, label: str, role: Role, *, spread: bool = True, mirror: bool = False
@@ -91,5 +91,6 @@ def _listed(values: Any) -> list[Any]:
     """JSON numbers, as short as they can be written; null for a missing one."""
     known = np.isfinite(values)
     whole = (values[known] % 1 == 0).all() and (np.abs(values[known]) < 2**53).all()
-    plain = np.where(known, values, 0)
-    return list(np.where(known, (plain.astype(np.int64) if whole else plain).astype(object), None))
+    listed = np.where(known, values, 0).astype(np.int64 if whole else float).astype(object)
+    listed[~known] = None
+    return list(listed)

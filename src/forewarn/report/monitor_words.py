@@ -5,7 +5,11 @@ from typing import Any
 from forewarn.monitor.learned import Learned
 from forewarn.report.wording import Clock, amount, counted, joined, tag_label
 
-REACH_HEADER = ("Watched tag", "Smallest lasting shift", "Found within")
+REACH_HEADER = ("Watched tag", "Smallest lasting shift", "Found within", "Change accepted")
+ABSORBED = (
+    "Change accepted is how far the expected value has moved from the old monitor's. "
+    "A fault of that size no longer raises an alarm."
+)
 
 
 def own_clock(learned: Learned) -> Clock:
@@ -23,13 +27,18 @@ def training_sentence(learned: Learned) -> str:
     )
 
 
-def reach_rows(learned: Learned) -> list[tuple[str, str, str]]:
-    """Rows under `REACH_HEADER`; none for a method that judges no residual."""
-    units, clock = learned.origin.units, own_clock(learned)
-    return [
-        (tag_label(learned, tag), amount(each.shift, units.get(tag, "")), clock.length(each.delay))
-        for tag, each in learned.reach.items()
-    ]
+def reach_rows(learned: Learned) -> list[tuple[str, ...]]:
+    """Rows under `REACH_HEADER`. A method that judges no residual has no shift to state."""
+    origin, clock = learned.origin, own_clock(learned)
+    rows: list[tuple[str, ...]] = []
+    for tag in learned.targets:
+        unit = origin.units.get(tag, "")
+        reach, change = learned.reach.get(tag), origin.absorbed.get(tag)
+        found = (amount(reach.shift, unit), clock.length(reach.delay)) if reach else ("", "")
+        accepted = "" if change is None else "+" * (change > 0) + amount(change, unit)
+        if reach or accepted:
+            rows.append((tag_label(learned, tag), *found, accepted))
+    return rows
 
 
 def monitor_json(learned: Learned) -> dict[str, Any]:
@@ -53,6 +62,7 @@ def monitor_json(learned: Learned) -> dict[str, Any]:
             }
             for tag, reach in learned.reach.items()
         },
+        "absorbed": dict(origin.absorbed),
         "set_aside": dict(origin.set_aside),
         "notes": list(origin.notes),
     }

@@ -70,7 +70,7 @@ class Summary:
         }
 
     def _event_json(self, event: Event) -> dict[str, Any]:
-        told = asdict(event) | {"ranking": dict(event.ranking)}
+        told: dict[str, Any] = asdict(event) | {"ranking": dict(event.ranking)}
         for name in ("start", "end", "limit_earliest", "limit_expected", "limit_latest"):
             told[name] = None if told[name] is None else self.clock.moment(told[name])
         return {

@@ -14,7 +14,7 @@ from forewarn.monitor.indicators import Indicator
 from forewarn.monitor.learned import Learned
 from forewarn.monitor.scored import Scored
 from forewarn.report.envelope import Envelope, Slots, slots_within_budget
-from forewarn.report.figures import Band, Figure
+from forewarn.report.figures import Band, Figure, Role
 from forewarn.report.indicator_sampler import IndicatorSampler
 from forewarn.report.summary import Summary
 from forewarn.report.wording import alike, amount, tag_label
@@ -151,8 +151,10 @@ class Traces:
             figure.line(line["expected"] + target, "Expected", "expected", spread=False),
         ]
         figure.panel("Actual and expected", unit, lines, group=tag_label(learned, tag))
-        lines = [figure.line(line["residual"] + target, "Each row", "residual")]
-        if (statistic := learned.residual_statistics.get(tag)) is not None:
+        statistic = learned.residual_statistics.get(tag)
+        role: Role = "actual" if statistic is None else "residual"
+        lines = [figure.line(line["residual"] + target, "Each row", role)]
+        if statistic is not None:
             lines += [
                 figure.line(line["average"] + statistic, "Average", "average"),
                 figure.line(line["limit"] + statistic, "Limit", "limit", spread=False, mirror=True),

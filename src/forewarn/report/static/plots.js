@@ -203,7 +203,7 @@ window.forewarn = window.forewarn || {};
       const [lows, highs] = spread ? [line.low, line.high] : [line.mean, line.mean];
       const shown = (values) => values.slice(from, to + 1).filter((value) => value != null);
       let [least, most] = [shown(lows), shown(highs)];
-      if (line.role === "residual" && panel.lines.length > 1) {
+      if (line.role === "residual") {
         const sorted = least.sort((a, b) => a - b);
         const cut = Math.floor(sorted.length / 200);
         least = most = sorted.slice(cut, sorted.length - cut);
@@ -277,7 +277,7 @@ window.forewarn = window.forewarn || {};
         height,
         ms: 1,
         tzDate: (x) => uPlot.tzDate(new Date(x), figure.zone || "Etc/UTC"),
-        padding: [6, 14, 0, 0],
+        padding: [6, 22, 0, 0],
         legend: { show: false },
         cursor: {
           y: false,
