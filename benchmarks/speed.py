@@ -175,11 +175,11 @@ class Benchmark:
         yield from self._per_size(self.sizes, lambda *which: [cell(name, *which) for name in names])
 
     def stream(self):
-        yield "Stream, per push", ["fitted on", "one row", "1,000 rows", "PyOD PCA, one row"]
+        yield "Stream, per push", ["fitted on", "one row", "100 rows", "PyOD PCA, one row"]
 
         def cells(size, every_tag):
             run, peer = self.case("stream", size, every_tag), self.case("pyod_pca", size)
-            return map(duration, (run["one row"], run["1,000 rows"], peer["one row"]))
+            return map(duration, (run["one row"], run["100 rows"], peer["one row"]))
 
         # A push costs the same however long the history, so one length serves.
         rows = min(size.rows for size in self.sizes)

@@ -70,7 +70,7 @@ def stream(export, every_tag):
     frame = export.frame()
     monitor = forewarn.fit(frame, None if every_tag else TARGET, healthy=export.healthy)
     seconds = {}
-    for name, size in (("one row", 1), ("1,000 rows", 1_000)):
+    for name, size in (("one row", 1), ("100 rows", 100)):
         push = monitor.stream().push
         batches = list(frame[: size * WARM_UP_ROWS].iter_slices(size))
         push(batches[0])

@@ -1,5 +1,6 @@
 """One map over the local cores or a Dask cluster."""
 
+import logging
 import multiprocessing
 import os
 import pickle
@@ -175,15 +176,24 @@ def _cluster(scheduler: str) -> Iterator[_Pool]:
     except ImportError:
         raise OptionError('--scheduler needs Dask: pip install "forewarn[fleet]".') from None
     connect: Any = distributed.Client
+    # The client logs a traceback for each failure that is put into words here.
+    log = logging.getLogger("distributed.client")
+    level = log.level
+    log.setLevel(logging.CRITICAL)
     try:
-        client = connect(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError, TypeError, RuntimeError) as error:
-        raise ClusterError(
-            f"No Dask scheduler answers at {scheduler}. Give the address that `dask scheduler` "
-            "prints, such as tcp://host:8786, or leave --scheduler out to use the local cores."
-        ) from error
-    with client:
-        yield partial(_on_cluster, client, scheduler)
+        try:
+            # A client that fails on the address itself, such as a dashboard's, hangs on closing.
+            distributed.comm.get_address_host_port(scheduler)
+            client = connect(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError, TypeError, RuntimeError) as error:
+            raise ClusterError(
+                f"No Dask scheduler answers at {scheduler}. Give the address that `dask scheduler` "
+                "prints, such as tcp://host:8786, or leave --scheduler out to use the local cores."
+            ) from error
+        with client:
+            yield partial(_on_cluster, client, scheduler)
+    finally:
+        log.setLevel(level)
 
 
 def _on_cluster(client: Any, scheduler: str, calls: _Calls) -> Iterator[tuple[int, Any]]:

@@ -80,11 +80,12 @@ def test_a_cluster_without_workers_is_not_waited_for_forever(monkeypatch):
         list(map_jobs(abs, [1], scheduler=empty.scheduler_address))
 
 
-def test_an_unreachable_scheduler_is_named(cli, plant, tmp_path, monkeypatch):
+@pytest.mark.parametrize("form", ["tcp://127.0.0.1:{}", "http://127.0.0.1:{}/status"])
+def test_an_unreachable_scheduler_is_named(form, cli, plant, tmp_path, monkeypatch):
     monkeypatch.setattr(parallel, "CONNECT_SECONDS", 0.2)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
+        address = form.format(closed.getsockname()[1])
         done = cli("fleet", plant(pump=""), "-o", tmp_path / "out", "--scheduler", address)
     assert done.status == 2
     assert f"No Dask scheduler answers at {address}" in done.err
