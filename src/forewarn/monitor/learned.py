@@ -89,11 +89,11 @@ class Learned:
     @cached_property
     def residual_statistics(self) -> dict[str, int]:
         """Per target that has one: which of the model's statistics is its residual."""
-        return {
-            self.targets[statistic.target]: index
-            for index, statistic in enumerate(self.model.statistics)
-            if statistic.target is not None and statistic.name == "residual"
-        }
+        found: dict[str, int] = {}
+        for index, statistic in enumerate(self.model.statistics):
+            if statistic.target is not None and statistic.name == "residual":
+                found.setdefault(self.targets[statistic.target], index)
+        return found
 
     @cached_property
     def reach(self) -> dict[str, Reach]:

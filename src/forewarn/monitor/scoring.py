@@ -16,6 +16,7 @@ from forewarn.errors import DataError, suggest
 from forewarn.monitor.learned import Learned
 from forewarn.monitor.sampling import chunk_rows
 from forewarn.monitor.scored import Scored
+from forewarn.monitor.views import Views
 
 _FAST_ROWS = 30
 """This many rows in a row at twice the learned rate or more are another rate, not jitter."""
@@ -26,16 +27,17 @@ class Scorer:
 
     def __init__(self, learned: Learned, memory: Memory | None = None) -> None:
         self.learned = learned
+        self._views = Views(learned.model.statistics, learned.rule.timing.release)
         self.memory = memory or {
             "last": None,
             "fast_rows": 0,
             "cleaner": learned.cleaner.start(),
             "model": learned.model.start(),
             "rule": learned.rule.start(),
-            "states": states.start(len(learned.model.statistics)),
+            "states": states.start(len(self._views.statistics)),
             "episodes": learned.episodes.start(),
         }
-        owners = [statistic.target for statistic in learned.model.statistics]
+        owners = [statistic.target for statistic in self._views.statistics]
         # The last entry serves a row with no leader; -2 marks a statistic of the whole machine.
         self._owners = np.array([*(-2 if at is None else at for at in owners), -1], np.int32)
         self._has_shared = None in owners
@@ -51,7 +53,7 @@ class Scorer:
         verdicts = states.judge(
             memory["states"],
             rows.time,
-            assessment.scores,
+            self._views.merge(prediction, assessment),
             condition,
             learned.rule.timing,
             learned.origin.interval,

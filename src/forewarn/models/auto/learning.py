@@ -1,4 +1,4 @@
-"""One pass for the Gram matrices of four folds, then each target's penalty by cross-validation."""
+"""One pass for the Gram matrices of four folds; all choices are then made by cross-validation."""
 
 from collections.abc import Iterator
 
@@ -14,12 +14,14 @@ from forewarn.signals.correlation import effective_size
 FOLDS = 4
 DRIFT = 20.0
 TOLERANCE = 1.02
-PHYSICS = 1e-4
+VIEWS = (1.0, 1.6, 4.0)
 
 _STRENGTHS = np.geomspace(10, 1e-6, 8)
 _SHUT_OUT = 1e6
 _MOST_ROWS = 100_000
 """Neighbouring rows repeat each other, so beyond this many only every n-th enters the sums."""
+_MOST_TARGETS_WITH_VIEWS = 8
+_MOST_DROPPED = 6
 
 
 def tiles(rows: int, terms: Terms) -> Iterator[tuple[int, int]]:
@@ -40,10 +42,8 @@ def fold_grams(training: Training, terms: Terms) -> Floats:
     for rows in training.chunks():
         parts, whole = [], []
         for first, stop in tiles(len(rows), terms):
-            design, chosen = (
-                terms.step(memory, rows, first, stop),
-                slice(-(done + first) % stride, None, stride),
-            )
+            design = terms.step(memory, rows, first, stop)
+            chosen = slice(-(done + first) % stride, None, stride)
             parts.append(design.terms[:, chosen].copy())
             whole.append(~design.dead[:, chosen].any(axis=0))
         folds = fold_of(done, done + len(rows), training.rows)[-done % stride :: stride]
@@ -60,43 +60,80 @@ def fold_grams(training: Training, terms: Terms) -> Floats:
     return grams
 
 
-def choose_penalties(
-    training: Training, sample: Floats, terms: Terms, grams: Floats
-) -> tuple[Floats, Integers]:
-    """The penalties in use, (kinds, terms), and which of them each target has.
+class Validation:
+    """Tries penalties and sets of inputs on the held-out folds."""
 
-    A more flexible model must beat a plainer one clearly on the held-out folds.
-    """
-    wanted, barred = (
-        own_terms(np.array(training.targets), terms),
-        barred_terms(training.inputs, terms),
-    )
-    penalties = np.array(list(_candidates(training, sample, terms)))
-    total = grams.sum(axis=0)
-    best, choice = np.full(len(wanted), np.inf), np.zeros(len(wanted), np.int64)
-    for index, penalty in enumerate(penalties):
-        error = np.zeros(len(wanted))
-        for held_out in grams:
-            found = ridge.coefficients(ridge.precision(total - held_out, penalty), wanted, barred)
+    def __init__(self, training: Training, sample: Floats, terms: Terms, grams: Floats) -> None:
+        self._training, self._terms, self._grams = training, terms, grams
+        self.penalties = np.array(list(_candidates(training, sample, terms)))
+
+    def best_penalties(self, watched: Integers, inputs: Flags) -> Integers:
+        """Which penalty suits each view. A more flexible one must beat a plainer one clearly."""
+        best, choice = np.full(len(watched), np.inf), np.zeros(len(watched), np.int64)
+        for index, penalty in enumerate(self.penalties):
+            error, _ = self._trial(self._inverses(penalty), watched, inputs)
+            margin = np.full(len(watched), TOLERANCE)
+            if self._terms.curved and penalty[-1] < _SHUT_OUT:
+                # Physics already carries curvature, and a fitted one seldom holds out of range.
+                plain = self.penalties[choice, -1] == _SHUT_OUT
+                margin[self._training.explained[watched] & plain] = 3
+            better = error * margin < best
+            best[better], choice[better] = error[better], index
+        return choice
+
+    def views(self) -> tuple[Integers, Flags]:
+        """Each view's target and inputs: a view per target on all its inputs, then further ones.
+
+        A tag that follows the target, such as the metal beside it, predicts it best and follows its
+        faults too. Further views do without the inputs that weigh most, at some cost in accuracy.
+        Where all tags are watched, the fault shows in their relations instead.
+        """
+        training = self._training
+        count = len(training.targets)
+        watched, inputs = list(range(count)), list(training.inputs)
+        if count < min((~training.derived).sum(), _MOST_TARGETS_WITH_VIEWS + 1):
+            for target, choice in enumerate(self.best_penalties(np.arange(count), training.inputs)):
+                if not training.explained[target]:
+                    further = self._without_leaders(target, self.penalties[choice])
+                    watched += [target] * len(further)
+                    inputs += further
+        return np.array(watched), np.array(inputs)
+
+    def _without_leaders(self, target: int, penalty: Floats) -> list[Flags]:
+        inverses, watched = self._inverses(penalty), np.array([target])
+        inputs = self._training.inputs[target].copy()
+        (least,), (slopes,) = self._trial(inverses, watched, inputs[None])
+        by_cost: dict[int, Flags] = {}
+        for _ in range(min(inputs.sum() - 1, _MOST_DROPPED)):
+            inputs[np.abs(slopes).argmax()] = False
+            (error,), (slopes,) = self._trial(inverses, watched, inputs[None])
+            cost = int(np.searchsorted(np.square(VIEWS[1:]) * least, error))
+            if cost == len(VIEWS) - 1:
+                break
+            by_cost[cost] = inputs.copy()
+        return list(by_cost.values())
+
+    def _inverses(self, penalty: Floats) -> list[Floats]:
+        total = self._grams.sum(axis=0)
+        return [ridge.precision(total - held_out, penalty) for held_out in self._grams]
+
+    def _trial(
+        self, inverses: list[Floats], watched: Integers, inputs: Flags
+    ) -> tuple[Floats, Floats]:
+        """Per view: its squared error on the held-out folds, and its mean slope on each tag."""
+        terms = self._terms
+        wanted = terms.of_values(np.array(self._training.targets)[watched])
+        barred = terms.barred(inputs)
+        error, slopes = np.zeros(len(watched)), np.zeros(inputs.shape)
+        for inverse, held_out in zip(inverses, self._grams, strict=True):
+            found = ridge.coefficients(inverse, wanted, barred)
             error += ridge.squared_error(held_out, wanted, found)
-        better = error * TOLERANCE < best
-        if terms.curved and penalty[-1] < _SHUT_OUT:
-            # Physics already carries the curvature, and a fitted one seldom holds out of range.
-            better &= ~training.explained | (3 * error < best)
-        best[better], choice[better] = error[better], index
-    used, choice = np.unique(choice, return_inverse=True)
-    return penalties[used], choice
-
-
-def own_terms(targets: Integers, terms: Terms) -> Integers:
-    return 1 + targets * terms.per_tag
-
-
-def barred_terms(inputs: Flags, terms: Terms) -> Flags:
-    return np.pad(np.repeat(~inputs, terms.per_tag, axis=1), ((0, 0), (1, 0)))
+            slopes += found[:, 1 :: terms.per_tag] / FOLDS
+        return error, slopes
 
 
 def _candidates(training: Training, sample: Floats, terms: Terms) -> Iterator[Floats]:
+    """Penalties per term, from the plainest model to the most flexible."""
     # A tag that only drifts will match any other drift by chance.
     drifting = 1 + (DRIFT / effective_size(sample)) ** 3
     for curved in range(1 + terms.curved):
@@ -104,9 +141,10 @@ def _candidates(training: Training, sample: Floats, terms: Terms) -> Iterator[Fl
             for strength in _STRENGTHS:
                 penalty = np.repeat(strength * drifting[:, None], terms.per_tag, axis=1)
                 # What physics can explain is left to physics, which holds outside the range too.
-                penalty[training.derived, 0] *= PHYSICS
+                penalty[training.derived, 0] *= 1e-4
                 if not lagged:
                     penalty[:, 1 : 1 + len(terms.lags)] = _SHUT_OUT
                 if terms.curved:
-                    penalty[:, -1] = 10 * penalty[:, -1] if curved else _SHUT_OUT
+                    capped = np.minimum(10 * penalty[:, -1], _SHUT_OUT / 2)
+                    penalty[:, -1] = capped if curved else _SHUT_OUT
                 yield np.concatenate(([1e-9], penalty.ravel()))

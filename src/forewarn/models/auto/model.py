@@ -38,7 +38,10 @@ class _Regression(NamedTuple):
 @dataclass
 class Auto(Model):
     terms: Terms
+    watched: Integers
+    """Per view: which target it predicts. Each target's main view comes first."""
     targets: Integers
+    """Per view: that target's position among the tags."""
     inputs: Flags
     explained: Flags
     grams: Floats
@@ -48,7 +51,8 @@ class Auto(Model):
     """(1 + folds, targets, terms), with every tag alive."""
 
     def __post_init__(self) -> None:
-        self.statistics = tuple(Statistic("residual", at) for at in range(len(self.targets)))
+        self.statistics = tuple(Statistic("residual", at) for at in self.watched.tolist())
+        self._target_count = int(self.watched.max()) + 1
         self._moments = self.grams.sum(axis=0) / self.grams[:, 0, 0].sum()
         self._inverses: dict[int, list[Floats]] = {}
         self._reduced: dict[bytes, _Regression] = {}
@@ -64,9 +68,11 @@ class Auto(Model):
         terms = Terms.choose(training, sample)
         sample = np.clip(sample, terms.low[:, None], terms.high[:, None])
         grams = learning.fold_grams(training, terms)
-        chosen = learning.choose_penalties(training, sample, terms, grams)
-        targets = np.array(training.targets)
-        return cls(terms, targets, training.inputs, training.explained, grams, *chosen, np.empty(0))
+        validation = learning.Validation(training, sample, terms, grams)
+        watched, inputs = validation.views()
+        used, choice = np.unique(validation.best_penalties(watched, inputs), return_inverse=True)
+        views = watched, np.array(training.targets)[watched], inputs, training.explained[watched]
+        return cls(terms, *views, grams, validation.penalties[used], choice, np.empty(0))
 
     def start(self) -> Memory:
         return self.terms.start()
@@ -83,7 +89,7 @@ class Auto(Model):
             yield rows.time, self._predict(memory, rows, fits)
 
     def indifference(self) -> Floats | None:
-        wanted = learning.own_terms(self.targets, self.terms)
+        wanted = self.terms.of_values(self.targets)
         errors = np.sqrt(ridge.squared_error(self._moments, wanted, self.weights[0]))
         slopes = np.abs(self.weights[0][:, 1 :: self.terms.per_tag]) + 1e-12
         found: Floats = (errors[:, None] / slopes).min(axis=0) * self.terms.scale
@@ -114,7 +120,7 @@ class Auto(Model):
                     *doubts,
                     out,
                 )
-        return Prediction(*out)
+        return Prediction(out[0, : self._target_count], out[1], out[2])
 
     def _stretches(self, design: Design) -> Iterator[tuple[int, int, _Regression]]:
         """Runs of rows with the same dead tags, each with the regression that does without them."""
@@ -134,8 +140,8 @@ class Auto(Model):
             yield begin, end, self._reduced[key]
 
     def _solve(self, inputs: Flags) -> Floats:
-        wanted = learning.own_terms(self.targets, self.terms)
-        barred = learning.barred_terms(inputs, self.terms)
+        wanted = self.terms.of_values(self.targets)
+        barred = self.terms.barred(inputs)
         weights = np.empty((1 + FOLDS, *barred.shape))
         for kind, penalty in enumerate(self.penalties):
             if kind not in self._inverses:

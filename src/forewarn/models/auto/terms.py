@@ -62,6 +62,14 @@ class Terms:
     def count(self) -> int:
         return 1 + self.per_tag * len(self.mean)
 
+    def of_values(self, tags: Integers) -> Integers:
+        """The terms that are these tags' own values."""
+        return 1 + tags * self.per_tag
+
+    def barred(self, inputs: Flags) -> Flags:
+        """Per row of `inputs`: the terms of the tags that are not inputs."""
+        return np.pad(np.repeat(~inputs, self.per_tag, axis=1), ((0, 0), (1, 0)))
+
     def start(self) -> Memory:
         tags, lags = len(self.mean), len(self.lags)
         return {
