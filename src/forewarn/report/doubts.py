@@ -99,7 +99,10 @@ class Doubter:
     def _ending(self) -> Iterator[Doubt]:
         coverage = self.coverage
         rows = coverage.rows_since_judged
-        if self._lasts(rows) and rows < coverage.rows:
+        # A state that fills nearly all the time has been told already.
+        if self._lasts(rows) and not (
+            rows > 0.9 * coverage.rows and self._prevails(coverage.last_state)
+        ):
             condition = _CONDITION[coverage.last_state]
             yield Doubt(
                 f"{condition} at the end",
@@ -126,7 +129,8 @@ class Doubter:
         told = "; ".join(f"{tags[line]} was {self._how_dead(line)}" for line in lines[:2])
         others = f". Also without live readings: {joined(names[2:])}" if names[2:] else ""
         which = names[0] if len(names) == 1 else counted(len(names), "tag")
-        yield Doubt(f"{which} gave no live reading for a time", f"{told}{others}.")
+        when = "" if dead[lines].min() == coverage.running_rows else " for a time"
+        yield Doubt(f"{which} gave no live reading{when}", f"{told}{others}.")
 
     def _how_dead(self, line: int) -> str:
         if self.learned.tags[line] not in self.recording.tags:

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from forewarn.alarms.events import SEVERITIES, Event
 from forewarn.data.spans import Span
 from forewarn.monitor.learned import Learned
-from forewarn.report.wording import Clock, amount, tag_label
+from forewarn.report.wording import Clock, amount, share, tag_label
 
 _KINDS = {
     "equipment": "The equipment, not a sensor",
     "sensor": "A sensor, not the equipment",
-    "undetermined": "These tags cannot tell whether it is a sensor or the equipment",
+    "undetermined": "Undetermined",
 }
 
 
@@ -98,6 +98,7 @@ class EventWords:
             ("Deviation", f"{tag_label(self.learned, event.tag)}: {self.deviation(event)}."),
             *self.findings(event),
         ]
-        if others := [f"{cause} {part:.0%}" for cause, part in event.ranking]:
-            details.append(("Causes weighed", f"{', '.join(others)}."))
+        if any(cause not in event.cause for cause, _ in event.ranking):
+            weighed = ", ".join(f"{cause} {share(part, 1)}" for cause, part in event.ranking)
+            details.append(("Causes weighed", weighed))
         return details

@@ -17,7 +17,9 @@ def overview(quality: Quality) -> list[str]:
     if not recording.timed:
         return [f"{extent}, without stamps.", *recording.notes]
     extent += f", {clock.span(recording.start, recording.end)}"
-    lines = [f"{extent}, usually {clock.length(recording.step)} apart."]
+    lines = [
+        f"{extent}, usually {clock.length(clock.step)} apart." if recording.step else f"{extent}."
+    ]
     if gaps.count:
         lines.append(
             f"{counted(gaps.count, 'gap')} without rows, {clock.length(gaps.duration)} in all. "

@@ -26,7 +26,7 @@ class Summary:
     ) -> None:
         self.learned, self.recording = learned, recording
         self.coverage, self.events = coverage, events
-        self.clock = Clock.of(recording)
+        self.clock = Clock.of(recording, learned.origin.interval)
         self.words = EventWords(learned, self.clock, coverage.healthy, recording.end)
         self.doubter = Doubter(learned, recording, coverage, self.clock)
 

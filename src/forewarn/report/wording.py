@@ -20,8 +20,9 @@ class Clock:
     timed: bool
 
     @classmethod
-    def of(cls, recording: Recording) -> Self:
-        return cls(recording.zone, max(recording.step, 1), recording.timed)
+    def of(cls, recording: Recording, step: int = MINUTE) -> Self:
+        """`step` serves a single row, which has none of its own."""
+        return cls(recording.zone, recording.step or step, recording.timed)
 
     @property
     def row_step(self) -> int | None:
