@@ -172,10 +172,11 @@ def _end_with_parent() -> None:
 @contextmanager
 def _cluster(scheduler: str) -> Iterator[_Pool]:
     try:
-        import distributed
+        from distributed import Client
+        from distributed.comm.addressing import get_address_host_port
     except ImportError:
         raise OptionError('--scheduler needs Dask: pip install "forewarn[fleet]".') from None
-    connect: Any = distributed.Client
+    connect: Any = Client
     # The client logs a traceback for each failure that is put into words here.
     log = logging.getLogger("distributed.client")
     level = log.level
@@ -183,7 +184,7 @@ def _cluster(scheduler: str) -> Iterator[_Pool]:
     try:
         try:
             # A client that fails on the address itself, such as a dashboard's, hangs on closing.
-            distributed.comm.get_address_host_port(scheduler)
+            get_address_host_port(scheduler)
             client = connect(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError, TypeError, RuntimeError) as error:
             raise ClusterError(

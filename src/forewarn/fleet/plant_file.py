@@ -51,12 +51,14 @@ def load_plant(source: str | os.PathLike[str]) -> Plant:
         if not isinstance(listed, list) or not listed:
             raise OptionError("No asset is listed. Begin each one with the line [[assets]].")
         entries: dict[str, Entry] = {}
+        names: set[str] = set()
         for number, own in enumerate(listed, 1):
             name = own.get("name") if isinstance(own, dict) else None
             with blaming(f"asset '{name}'" if name else f"asset number {number}"):
                 entry = _entry(own, defaults, folder)
-                _require_distinct(entry, entries)
+                _require_distinct(entry, entries, names)
             entries[entry.id] = entry
+            names.add(entry.name)
         live = {key: table[key] for key in LIVE_TABLES if key in table}
         name = _text(table.get("name", path.stem), "name")
     return Plant(name, folder, tuple(entries.values()), live)
@@ -138,8 +140,8 @@ def _only(table: Mapping[str, Any], known: Collection[str]) -> None:
             raise OptionError(f"There is no setting '{key}' here. {suggest(key, known)}")
 
 
-def _require_distinct(entry: Entry, earlier: Mapping[str, Entry]) -> None:
-    if any(entry.name == other.name for other in earlier.values()):
+def _require_distinct(entry: Entry, earlier: Mapping[str, Entry], names: set[str]) -> None:
+    if entry.name in names:
         raise OptionError('Two assets have this name. Give each its own with name = "...".')
     if other := earlier.get(entry.id):
         raise OptionError(
