@@ -81,19 +81,19 @@ class Diagnoser:
         return found
 
     def _scales_for(self, alive: Flags, rows: float) -> Scales:
-        rounded = min(4 ** int(np.log(rows) / np.log(4) + 0.25), self._relations.block)
-        key = alive.tobytes(), rounded
+        span = self._relations.span(rows)
+        key = alive.tobytes(), span
         if key not in self._scales:
             if len(self._scales) >= _KEPT_SCALES:
                 self._scales.clear()
-            self._scales[key] = Scales.of(self._relations, self._cones, alive, rounded)
+            self._scales[key] = Scales.of(self._relations, self._cones, alive, span)
         return self._scales[key]
 
 
 def _twins(relations: Relations) -> Flags:
     """(tags, tags): the pairs that measure the same thing."""
     scale = relations.scale
-    covariance = (np.atleast_2d(np.cov(relations.curves)) + relations.slow) * np.outer(scale, scale)
+    covariance = (np.atleast_2d(np.cov(relations.curves)) + relations.covariances[0]) * np.outer(scale, scale)
     variance = np.diag(covariance)
     apart = variance[:, None] + variance - 2 * covariance
     apart += np.subtract.outer(relations.mean, relations.mean) ** 2

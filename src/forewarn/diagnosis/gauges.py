@@ -47,7 +47,7 @@ class Gauges:
         limits = asset.limits if asset else {}
         lines = [tags.index(target) for target in targets]
         own = relations.deviations()
-        usual = np.sqrt(((own @ relations.covariance(relations.block)) * own).sum(axis=1))
+        usual = np.sqrt(((own @ relations.covariance()) * own).sum(axis=1))
         # A target's deviation is the model's residual; any other tag's comes from the relations.
         by_tag = np.hstack([own, np.zeros((len(tags), 1 + len(targets)))])
         by_tag[lines] = np.eye(by_tag.shape[1])[len(tags) + 1 :]

@@ -15,7 +15,10 @@ _KNOTS = 9
 _STIFFNESS = 3.0
 """The penalty on bends in a curve, in rows."""
 _FOLDS = 4
-_FEWEST_BLOCKS = 100
+_FEWEST_SPANS = 32
+_MOST_SPANS = 4096
+_WANDER = 0.5
+_LONGEST_SPAN = 12 * HOUR
 _LEAST_WANDER = 1e-3
 """No sensor holds its calibration better than this share of its tag's standard deviation."""
 
@@ -32,11 +35,8 @@ class Relations:
     """(tags, knots): the standardised tags at even steps of the position, from `low` to `high`."""
     low: float
     high: float
-    block: int
-    """The rows that are averaged to tell slow variation from fast."""
-    slow: Floats
-    fast: Floats
-    """Covariances about the curves: of the blocks' means, with sensor wander; and within blocks."""
+    covariances: Floats
+    """(spans, tags, tags): of the offsets from the curves, averaged over 1, 4, 16... rows."""
 
     @classmethod
     def fit(cls, sample: Floats, conditions: Flags, interval: int) -> Self:
@@ -57,24 +57,26 @@ class Relations:
         for tag, there in enumerate(known):
             lacking = basis[:, ~there]
             curves[tag] = np.linalg.solve(whole - lacking @ lacking.T, basis @ standard[tag])
-        # A power of two keeps each block inside one run of the sample.
-        block = 2 ** int(np.log2(np.clip(HOUR * 1.1 / interval, 1, len(position) / _FEWEST_BLOCKS)))
-        slow, fast = _covariances((standard - curves @ basis) * known, known, block)
-        return cls(
-            mean, scale, conditions, axis, curves, float(low), float(high), block, slow, fast
-        )
+        offsets = (standard - curves @ basis) * known
+        longest = min(_LONGEST_SPAN / interval, len(position) / max(_FEWEST_SPANS, len(sample)))
+        # Powers of four keep each span inside one run of the sample.
+        spans = [span for span in 4 ** np.arange(6) if span <= max(longest, 1)]
+        covariances = np.array([_covariance(offsets, known, span) for span in spans])
+        return cls(mean, scale, conditions, axis, curves, float(low), float(high), covariances)
 
     @property
     def shape(self) -> tuple[Floats, Floats, Floats, Floats, float, float]:
         """As `locate` takes it."""
         return self.mean, self.scale, self.axis, self.curves, self.low, self.high
 
-    def covariance(self, rows: float) -> Floats:
-        """Of the mean offset from the curves over this many healthy rows."""
-        share = max(1 - rows / self.block, 0.0) / np.sqrt(rows)
-        # An error in the position moves every tag along its curve.
+    def span(self, rows: float) -> int:
+        """Which of the covariances holds for a mean over this many rows."""
+        return min(int(np.log(rows) / np.log(4) + 0.25), len(self.covariances) - 1)
+
+    def covariance(self, span: int = -1) -> Floats:
+        """With the error in the position, which moves every tag along its curve."""
         slope = (self.curves[:, -1] - self.curves[:, 0]) / (self.high - self.low)
-        covariance: Floats = self.slow + share * self.fast + np.outer(slope, slope)
+        covariance: Floats = self.covariances[span] + np.outer(slope, slope)
         return covariance
 
     def readings(self, offsets: Floats, position: float) -> Floats:
@@ -89,14 +91,14 @@ class Relations:
         _offsets_of_rows(np.ascontiguousarray(values), *self.shape, found)
         return found.T[:-1]
 
-    def deviations(self, alive: Flags | None = None) -> Floats:
+    def deviations(self, alive: Flags | None = None, span: int = -1) -> Floats:
         """The matrix that turns offsets into actual minus expected, in each tag's unit.
 
         A tag is expected from the other conditions, or from all other tags if none is known.
         """
         given = self.conditions if self.conditions.any() else ~self.conditions
         given = given if alive is None else given & alive
-        covariance = self.covariance(self.block)
+        covariance = self.covariance(span)
         precision = np.linalg.inv(covariance[np.ix_(given, given)])
         matrix = np.eye(len(given))
         matrix[:, given] -= covariance[:, given] @ precision
@@ -120,28 +122,25 @@ def _hats(place: Floats) -> Floats:
     return hats
 
 
-def _covariances(offsets: Floats, known: Flags, block: int) -> tuple[Floats, Floats]:
-    tags, count = len(offsets), offsets.shape[1] // block
-    blocks = offsets[:, : count * block].reshape(tags, count, block)
-    there = known[:, : count * block].reshape(blocks.shape)
-    means = blocks.sum(axis=2) / np.maximum(there.sum(axis=2), 1)
-    within = ((blocks - means[:, :, None]) * there).reshape(tags, -1)
-    whole = (there.mean(axis=2) > 0.5).all(axis=0)
+def _covariance(offsets: Floats, known: Flags, span: int) -> Floats:
+    tags, count = len(offsets), offsets.shape[1] // span
+    shape, stride = (tags, count, span), max(count // _MOST_SPANS, 1)
+    there = known[:, : count * span].reshape(shape)[:, ::stride].sum(axis=2)
+    means = offsets[:, : count * span].reshape(shape)[:, ::stride].sum(axis=2)
+    means /= np.maximum(there, 1)
+    whole = (there > span / 2).all(axis=0)
     if whole.mean() > 0.3:
         means = means[:, whole]
-    ridge = 0.2 * (tags / means.shape[1]) ** 2 * (means**2).mean(axis=1) + _LEAST_WANDER**2
-
-    def spread(part: Floats) -> Floats:
-        return np.asarray(part @ part.T / part.shape[1] + np.diag(ridge))
-
-    # Sensors wander further than a short healthy span shows. Each is allowed as much again as the
-    # other tags fail to predict of it in a stretch that they were not fitted to.
-    wander = np.zeros(tags)
-    for fold in np.array_split(np.arange(means.shape[1]), _FOLDS):
-        precision = np.linalg.inv(spread(np.delete(means, fold, axis=1)))
-        errors = precision @ means[:, fold] / np.diag(precision)[:, None]
-        wander += (errors**2).sum(axis=1) / means.shape[1]
-    return spread(means) + np.diag(0.5 * wander), within @ within.T / within.shape[1]
+    count = means.shape[1]
+    ridge = np.diag(0.2 * (tags / count) ** 2 * (means**2).mean(axis=1) + _LEAST_WANDER**2)
+    products = means @ means.T
+    # Sensors wander further than a short healthy span shows. Each is allowed a further part of
+    # what the other tags fail to predict of it, in a stretch that they were not fitted to.
+    unforeseen = np.zeros(tags)
+    for fold in np.array_split(means, _FOLDS, axis=1):
+        precision = np.linalg.inv((products - fold @ fold.T) / (count - fold.shape[1]) + ridge)
+        unforeseen += ((precision @ fold) ** 2).sum(axis=1) / np.diag(precision) ** 2 / count
+    return np.asarray(products / count + ridge + np.diag(_WANDER * unforeseen))
 
 
 @kernel

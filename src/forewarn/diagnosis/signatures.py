@@ -61,6 +61,8 @@ def bind_causes(asset: "Asset", tags: Sequence[str], relations: Relations) -> li
             ranges = [sorted(set(ends)) for ends in signature.moves.values()]
             corners = [dict(zip(signature.moves, each, strict=True)) for each in product(*ranges)]
             for follower, shares in followers:
+                if follower.role in signature.moves:
+                    continue
                 corners = [
                     corner | {follower.role: share * corner.get(follower.leader, 0.0)}
                     for corner in corners
@@ -81,7 +83,7 @@ def _share(
         return follower.share
     line, leader = lines[follower.role], lines[follower.leader]
     given = [leader, *(at for at in np.flatnonzero(relations.conditions) if at not in proof)]
-    covariance = relations.covariance(relations.block)
+    covariance = relations.covariance()
     slopes = np.linalg.solve(covariance[np.ix_(given, given)], covariance[given, line])
     follows = slopes[0] * relations.scale[line] / relations.scale[leader] > 0.5
     return (0.5, follower.share[1]) if follows else follower.share

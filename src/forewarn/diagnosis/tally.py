@@ -71,7 +71,7 @@ def follow(
     tolerable: Floats,
     width: int,
     stride: int,
-    block: int,
+    memory: int,
     counters: Integers,
     totals: Floats,
     vectors: Floats,
@@ -122,7 +122,7 @@ def follow(
         level = 0.0
         if sampled:
             rows = 1 if counters[ROWS] <= _EVERY_ROW else stride
-            level = _absorb(vectors, totals, tolerable, rows, max(2 * block, 8))
+            level = _absorb(vectors, totals, tolerable, rows, memory)
         if not alarm:
             continue
         counters[LAST_ALARM] = time[row]

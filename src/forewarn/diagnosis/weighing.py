@@ -47,13 +47,13 @@ class Scales:
     """Per tag: the standard deviation of that in health."""
 
     @classmethod
-    def of(cls, relations: Relations, cones: Sequence[Cone], alive: Flags, rows: float) -> Self:
-        covariance = relations.covariance(rows)
+    def of(cls, relations: Relations, cones: Sequence[Cone], alive: Flags, span: int) -> Self:
+        covariance = relations.covariance(span)
         whitening = np.zeros((alive.sum(), len(alive)))
         whitening[:, alive] = np.linalg.inv(np.linalg.cholesky(covariance[np.ix_(alive, alive)]))
         given = np.flatnonzero(relations.conditions & alive)
         changes = whitening @ np.linalg.solve(covariance[np.ix_(given, given)], covariance[given]).T
-        deviations = relations.deviations(alive)
+        deviations = relations.deviations(alive, span)
         return cls(
             whitening,
             [_unit_columns(whitening @ cone.edges) for cone in cones],

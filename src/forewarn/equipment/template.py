@@ -119,7 +119,7 @@ class Cause:
 
 @dataclass(frozen=True)
 class Follower:
-    """A role that moves by a share of whatever real change its `leader` makes."""
+    """A role that moves by a share of any real change in `leader`, unless a signature lists it."""
 
     role: str
     leader: str

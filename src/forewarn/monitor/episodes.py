@@ -1,7 +1,7 @@
 """The last stage: follows each event from its opening to its end, and diagnoses it."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
@@ -39,6 +39,8 @@ class Episodes:
     """Of the history's narrowest bins, in microseconds."""
     stride: int
     """One row in this many is sampled."""
+    memory: int
+    """The rows over which a deviation is averaged for its grade."""
     asset: "Asset | None"
 
     @classmethod
@@ -61,7 +63,9 @@ class Episodes:
         gauges = Gauges.fit(relations, tags, targets, units, asset)
         rows = max(min(training.rows // 1000, HOUR // training.step), 1)
         stride = max(rows // _ROWS_PER_BIN, 1)
-        return cls(tags, targets, units, relations, gauges, rows * training.step, stride, asset)
+        memory = max(min(training.rows // 100, 2 * HOUR // training.step), 8)
+        steps = rows * training.step, stride, memory
+        return cls(tags, targets, units, relations, gauges, *steps, asset)
 
     def start(self) -> Memory:
         return tally.start(len(self.tags), len(self.targets), len(self.gauges.names))
@@ -96,7 +100,7 @@ class Episodes:
     @cached_property
     def _settings(self) -> tuple[Any, ...]:
         gauges = self.gauges.weights, self.gauges.tolerable
-        return *self.relations.shape, *gauges, self.width, self.stride, self.relations.block
+        return *self.relations.shape, *gauges, self.width, self.stride, self.memory
 
     @cached_property
     def _diagnoser(self) -> Diagnoser:
@@ -138,12 +142,9 @@ class Episodes:
         )
 
     def saved(self) -> Saved:
-        plain = {
-            name: getattr(self, name) for name in ("tags", "targets", "units", "width", "stride")
-        }
-        return plain | {"relations": asdict(self.relations), "gauges": asdict(self.gauges)}
+        return asdict(replace(self, asset=None))
 
     @classmethod
     def restore(cls, saved: Saved, asset: "Asset | None") -> Self:
         parts = {"relations": Relations(**saved["relations"]), "gauges": Gauges(**saved["gauges"])}
-        return cls(**(saved | parts), asset=asset)
+        return cls(**(saved | parts | {"asset": asset}))

@@ -130,7 +130,7 @@ _CAUSES = (
         "fouling",
         (
             Signature({_OUTLET: (-1, -1), _DRAIN: (0.15, 5)}),
-            Signature({_OUTLET: (-1, -1), _DRAIN: (-0.1, 0.15)}, 0.1),
+            Signature({_OUTLET: (-1, -1), _DRAIN: (-0.1, 0.15)}, 0.05),
         ),
         "Open the shell vents to rule out air blanketing, and compare the tube-side pressure drop "
         "with its clean value. If TTD and DCA stay high, plan a tube cleaning.",
@@ -144,19 +144,20 @@ _CAUSES = (
                 {"feedwater_flow": (0.3, 8), _DRAIN: (-1, -1), _OUTLET: (-4, 0), "level": (0, 100)}
             ),
             Signature(
-                {"feedwater_flow": (0.3, 8), _DRAIN: (-1, 1), _OUTLET: (-1, -1), "level": (1, 100)}
+                {"feedwater_flow": (0.5, 8), _DRAIN: (-1, 1), _OUTLET: (-1, -1), "level": (1, 100)}, 0.2
             ),
-            Signature({_DRAIN: (-1, -0.25), _OUTLET: (-1, 0), "level": (0, 100)}, 0.3),
+            Signature({_DRAIN: (-1, -0.4), _OUTLET: (-1, 0), "level": (0.3, 100)}, 0.2),
         ),
         "Compare the drain valve's opening and the feed pump's flow with their usual values at this "
         "load. If either has risen, isolate the heater soon: a leak cuts the tubes beside it, and "
         "water can reach the turbine.",
         ("feedwater_flow", "level"),
     ),
-    # Unheated water mixes into the outlet. Less steam condenses, so the drain cools a little.
+    # Unheated water mixes into the outlet. The tubes carry less and so run no colder.
     Cause(
         "bypass",
-        (Signature({_OUTLET: (-1, -1), _DRAIN: (-0.25, 0.1)}),),
+        (Signature({_OUTLET: (-1, -1), _DRAIN: (-0.25, 0.1), "tube_metal_temperature": (-0.1, 0.5)}),
+Signature({_OUTLET: (-1, -1), _DRAIN: (-0.5, 0.15)}, 0.05),),
         "Check that the bypass valve is shut and its downstream pipe no cooler than the outlet. If "
         "so, inspect the pass partition plate and its gasket.",
         ("upstream_drain_temperature", "tube_metal_temperature"),
@@ -164,7 +165,8 @@ _CAUSES = (
     # Flooded tubes subcool the drain, and no longer condense steam.
     Cause(
         "level too high",
-        (Signature({"level": (0.3, 300), _DRAIN: (-1, -0.15), _OUTLET: (-1, 0)}),),
+        (Signature({"level": (0.5, 300), _DRAIN: (-1, -0.3), _OUTLET: (-1, 0)}),
+Signature({"level": (0.5, 300), _DRAIN: (-0.3, 0), _OUTLET: (-1, -1)}, 0.05)),
         "Compare the level with the gauge glass, then check its set point and the drain valve. A "
         "valve that is wide open points to a tube leak.",
         ("level",),
