@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from forewarn.alarms.events import SEVERITIES, Event
 from forewarn.data.spans import Span
 from forewarn.monitor.learned import Learned
-from forewarn.report.wording import Clock, amount, share, tag_label
+from forewarn.report.wording import Clock, amount, capital, share, tag_label
 
 _KINDS = {
-    "equipment": "The equipment, not a sensor",
-    "sensor": "A sensor, not the equipment",
-    "undetermined": "Undetermined",
+    "equipment": "the equipment, not a sensor",
+    "sensor": "not the equipment",
+    "undetermined": "undetermined with these tags",
 }
 
 
@@ -83,7 +83,7 @@ class EventWords:
     def findings(self, event: Event) -> list[tuple[str, str]]:
         """What diagnosis says, as labelled sentences."""
         told = {
-            "Cause": f"{_KINDS[event.kind]}: {event.cause}." if event.cause else "",
+            "Cause": event.cause and f"{capital(event.cause)} ({_KINDS[event.kind]}).",
             "Evidence": event.evidence,
             "Outlook": event.forecast,
             "Loss": event.loss,
@@ -92,9 +92,8 @@ class EventWords:
         return [(label, text) for label, text in told.items() if text]
 
     def details(self, event: Event) -> list[tuple[str, str]]:
-        when = self.when(event)
         details = [
-            ("When", f"{when[0].upper()}{when[1:]}."),
+            ("When", f"{capital(self.when(event))}."),
             ("Deviation", f"{tag_label(self.learned, event.tag)}: {self.deviation(event)}."),
             *self.findings(event),
         ]

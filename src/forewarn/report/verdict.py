@@ -57,18 +57,18 @@ def verdict(
 
 def _with_events(events: Sequence[Event], words: EventWords, caveats: list[str]) -> Verdict:
     worst, *others = words.ranked(events)
-    lines = [f"{words.reading(worst)} Severity: {worst.severity}."]
+    lines, title = [words.reading(worst)], f"{words.title(worst)} ({worst.severity} severity)"
     if worst.end is None:
         if others:
-            earlier = f"{len(others):,} earlier events, the largest" if others[1:] else "Earlier"
+            earlier = f"{len(others):,} earlier events, the worst" if others[1:] else "Earlier"
             lines.append(f"{earlier}: {words.title(others[0])}, {words.when(others[0])}.")
-        headline = f"Alarm since {words.clock.moment(worst.start)}: {words.title(worst)}"
+        headline = f"Alarm since {words.clock.moment(worst.start)}: {title}"
         return Verdict("alarm", headline, (*lines, *caveats))
     # With a caveat, nothing shows that the machine is sound again.
     count = counted(len(events), "event") + ("" if caveats else ", since cleared")
     if others:
         lines.append(f"The last event ended at {words.clock.moment(events[-1].end or 0)}.")
-    headline = f"{count}{'. The largest' if others else ''}: {words.title(worst)}"
+    headline = f"{count}{'. The worst' if others else ''}: {title}"
     return Verdict("cleared", headline, (*lines, *caveats))
 
 

@@ -49,6 +49,11 @@ class Clock:
         return self.length(count * self.step)
 
 
+def capital(text: str) -> str:
+    """With a capital first letter, and the rest, such as a tag's name, as it is."""
+    return text[:1].upper() + text[1:]
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
