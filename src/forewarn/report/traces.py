@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,6 +28,15 @@ _SHADED: dict[Band, int] = {
     "off": OFF,
     "no_data": NO_DATA,
 }
+
+
+class LastDay(NamedTuple):
+    """The last day on which there are performance figures."""
+
+    span: Span
+    rows: list[tuple[str, ...]]
+    """Per figure: label, unit, the means of actual, expected and their difference, and limit."""
+    unfamiliar_share: float
 
 
 class Traces:
@@ -93,8 +103,7 @@ class Traces:
             figure.panel("Reading", unit, [reading], group=tag_label(learned, tag), height=150)
         return figure
 
-    def last_day(self) -> tuple[Span, list[tuple[str, ...]]] | None:
-        """The last day with performance figures, and their means: actual, expected, difference."""
+    def last_day(self) -> LastDay | None:
         slots, lines = self._slots, list(self._indicator_lines())
         known = [np.isfinite(slots.mean[a] - slots.mean[e]) for _, a, e in lines]
         if not lines:
@@ -108,7 +117,9 @@ class Traces:
                 limit = "" if each.limit is None else amount(each.limit)
                 means = alike(actual, expected)
                 rows.append((each.label, each.unit, *means, limit))
-        return Span(int(slots.first[recent][0]), int(slots.last[recent][-1])), rows
+        unfamiliar = slots.mean[self._line["state"] + list(_SHADED).index("unfamiliar"), recent]
+        span = Span(int(slots.first[recent][0]), int(slots.last[recent][-1]))
+        return LastDay(span, rows, float(unfamiliar.mean()))
 
     @cached_property
     def _slots(self) -> Slots:
