@@ -27,6 +27,14 @@ def show_time(stamp: int, zone: str | None) -> str:
     return f"{text} {moment.tzname()}" if zone else text
 
 
+def known_zone(zone: str | None) -> str:
+    """A frame's zone if it has an IANA name, else UTC."""
+    try:
+        return ZoneInfo(zone or "UTC").key
+    except (LookupError, ValueError, OSError):
+        return "UTC"
+
+
 def usual_step(stamps: Stamps) -> int:
     """The median time between sorted stamps (the lower of two middles); 0 for a single one."""
     if len(stamps) < 2:

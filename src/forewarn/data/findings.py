@@ -55,7 +55,7 @@ class Findings:
 
     def absorb(self, other: "Findings") -> None:
         """Add the account of another table."""
-        self.units |= other.units
+        self.units |= {tag: unit for tag, unit in other.units.items() if unit}
         self.descriptions |= other.descriptions
         for tag, words in other.words.items():
             self.count_words(tag, words)

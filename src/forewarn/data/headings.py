@@ -48,13 +48,19 @@ def tag_names(headings: Sequence[str]) -> list[tuple[str, str]]:
     """A distinct name and a unit for each heading. What tells two apart stays in their names."""
     headings = [_unguarded(text) for text in headings]
     split = [split_heading(text) for text in headings]
-    uses = Counter(name for _, (name, _) in set(zip(headings, split, strict=True)))
+    uses = Counter(_stem(text) for text in set(headings))
     split = [
-        pair if uses[pair[0]] == 1 else (text, "")
+        pair if uses[_stem(text)] == 1 else (text, pair[1] if len(pair[1]) > 1 else "")
         for text, pair in zip(headings, split, strict=True)
     ]
     names = distinct([name for name, _ in split])
     return [(name, unit) for name, (_, unit) in zip(names, split, strict=True)]
+
+
+def _stem(text: str) -> str:
+    name = _SERVER.sub("", text)
+    match = _BRACKETED.fullmatch(name) if len(name) < 500 else None
+    return match[1] if match else name
 
 
 def distinct(names: Sequence[str]) -> list[str]:
@@ -158,6 +164,8 @@ def read_legend(rows: list[list[str]], tags: Sequence[str]) -> dict[str, tuple[s
     titles: list[str] = []
     for row in rows:
         cells = [cell.lstrip("# ") for cell in row]
+        if sentence := re.fullmatch(r"(\S+)\s*(?:: |=| - )\s*(.+)", ", ".join(filter(None, cells))):
+            cells = [sentence[1], *split_heading(sentence[2])] if sentence[1] in wanted else cells
         key = next((cell for cell in cells if cell in wanted), None)
         if key is None:
             if any(cell in words.UNIT or cell in words.DESCRIPTION for cell in cells):

@@ -1,6 +1,8 @@
 """The options that settle what a file leaves open. They serve the library, CLI and asset file."""
 
 from collections.abc import Mapping
+
+# ruff: noqa: RUF009 (_option makes a field)
 from dataclasses import dataclass, field, fields
 from datetime import timedelta
 from typing import Any

@@ -11,7 +11,7 @@ from forewarn.data.recording import Recording
 from forewarn.data.store import block_rows
 from forewarn.progress import advance
 
-GAP_STEPS = 3
+GAP_STEPS = 1.5
 """Rows further apart than this many usual steps have a gap between them."""
 
 FROZEN_ROWS = 30

@@ -62,8 +62,8 @@ class Recording:
     def frame(self) -> pl.DataFrame:
         """`time`, then a float column per tag, in time order. A missing reading is null."""
         stored = self.part.values.columns()
+        stored = [c.fill_nan(None) if c.is_nan().any() else c for c in stored]
         columns = [stored[column].alias(tag) for tag, column in self.part.columns.items()]
-        columns = [c.fill_nan(None) if c.is_nan().any() else c for c in columns]
         return pl.DataFrame([time_series(self.part.stamps, self.zone), *columns])
 
     def chunks(self, tags: Sequence[str], size: int) -> Iterator[Rows]:

@@ -37,7 +37,7 @@ _VALUE = "value|val|reading|wert|messwert|valor|valeur|valore|waarde|значе�
 VALUE = Term(
     f"(ip trend |ip input |var |tag |process |float |num |numeric |raw )?({_VALUE})s?( y)?"
 )
-VALUE_OF_SORTS = Term(f"avg|average|mean|mittelwert|result|pv|data|.* ({_VALUE})")
+VALUE_OF_SORTS = Term(f"avg|average|mean|mittelwert|result|pv|data|.*\\s({_VALUE})")
 TAG = Term(
     "((pi |var |data )?(tag|point|signal|variable|parameter|item|channel|sensor|metric|attribute)s?"
     "( (name|id|path|index|no|code))?|(var |display |point |field )?name|field|node id|kks"
@@ -67,7 +67,7 @@ _QUALITY = (
 )
 QUALITY = Term(f"(ip trend |ip |opc |opc ua |ua |data |value )?({_QUALITY})( (code|detail|flag))?")
 QUALITY_SUFFIX = re.compile(f"(.+?) (opc ?)?({_QUALITY})( code)?")
-GOOD = Term("(good|ok|okay|valid|normal|gut|bon|bueno|好|良好|正常|好点)( .*)?|g")
+GOOD = Term("(good|ok|okay|valid|normal|gut|bon|bueno|好|良好|正常|好点)(\\s.*)?|g")
 FAILURE = Term(
     ".*(bad|uncertain|suspect|questionable|doubt|fail|err|invalid|timeout|no data|shutdown|range"
     "|configure|connect|comm|scan off|created|offline|service|stale|schlecht|坏).*"
@@ -97,3 +97,9 @@ def is_unit(text: str) -> bool:
         return False
     marked = len(bare) <= 8 and any(sign in bare for sign in "%‰°℃℉²³Ω")
     return marked or _UNIT.fullmatch(bare) is not None
+
+
+def unit_key(unit: str) -> str:
+    """The same for the common spellings of one unit."""
+    plain = unicodedata.normalize("NFKC", unit).lower()
+    return re.sub(r"deg(rees?)?|[°º\s^._]", "", plain).replace("hr", "h")
