@@ -72,6 +72,8 @@ def test_stages_can_be_swapped(cli, heater, tmp_path):
     [
         ("check", "events.csv", "-o", "."),
         ("check", "events.csv", "-o", "events.csv"),
+        ("check", "*.csv", "-o", "."),
+        ("check", ".", "-o", "."),
         ("fit", "events.csv", "-o", "./events.csv"),
         ("score", "events.csv", "other.csv", "-o", "."),
         ("inspect", "events.csv", "--write-table", "events.csv"),

@@ -6,7 +6,8 @@ import polars as pl
 import pytest
 
 import forewarn
-from forewarn.report.wording import alike, amount, joined, share
+from forewarn.diagnosis.wording import amount, joined
+from forewarn.report.wording import alike, share
 
 
 def between(first, last=31):

@@ -6,10 +6,10 @@ from pathlib import Path
 import typer
 
 from forewarn.cli.terminal import print_json, say, table
+from forewarn.diagnosis.wording import joined
 from forewarn.monitor.learned import Learned
 from forewarn.report import monitor_words
 from forewarn.report.summary import Summary
-from forewarn.report.wording import joined
 
 _STYLES = {"alarm": "bold red", "normal": "bold green"}
 _MOST_EVENTS = 5

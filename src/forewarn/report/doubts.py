@@ -8,9 +8,10 @@ import numpy as np
 from forewarn.alarms.states import NO_DATA, OFF, UNFAMILIAR
 from forewarn.arrays import HOUR
 from forewarn.data.recording import Recording
+from forewarn.diagnosis.wording import amount, joined
 from forewarn.monitor.learned import Learned
 from forewarn.report.coverage import Coverage
-from forewarn.report.wording import Clock, amount, counted, joined, share, tag_label
+from forewarn.report.wording import Clock, counted, share, tag_label
 
 _BLIND_SHARE = 0.1
 """Of the running time: more than this without data, or unfamiliar, is a doubt."""

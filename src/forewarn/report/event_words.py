@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from forewarn.alarms.events import SEVERITIES, Event
 from forewarn.data.spans import Span
+from forewarn.diagnosis.wording import amount
 from forewarn.monitor.learned import Learned
-from forewarn.report.wording import Clock, amount, capital, share, tag_label
+from forewarn.report.wording import Clock, capital, share, tag_label
 
 _KINDS = {
     "equipment": "the equipment, not a sensor",

@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from forewarn.diagnosis.wording import amount, joined
 from forewarn.monitor.learned import Learned
-from forewarn.report.wording import Clock, amount, counted, joined, tag_label
+from forewarn.report.wording import Clock, counted, tag_label
 
 REACH_HEADER = ("Watched tag", "Smallest lasting shift", "Found within", "Change accepted")
 ABSORBED = (

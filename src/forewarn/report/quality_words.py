@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 
 from forewarn.data.quality import Quality, Stretches, TagQuality
-from forewarn.report.wording import Clock, amount, counted, joined, share
+from forewarn.diagnosis.wording import amount, joined
+from forewarn.report.wording import Clock, counted, share
 
 HEADER = ("Tag", "Unit", "Lowest", "Mean", "Highest", "Missing", "Remarks")
 NUMBERS = HEADER[2:6]

@@ -11,6 +11,7 @@ from forewarn.alarms.states import ALARM, NO_DATA, OFF, UNFAMILIAR
 from forewarn.arrays import DAY
 from forewarn.data.recording import Recording
 from forewarn.data.spans import Span
+from forewarn.diagnosis.wording import amount
 from forewarn.monitor.indicators import Indicator
 from forewarn.monitor.learned import Learned
 from forewarn.monitor.scored import Scored
@@ -18,7 +19,7 @@ from forewarn.report.envelope import Envelope, Slots, slots_within_budget
 from forewarn.report.figures import Band, Figure, Role
 from forewarn.report.indicator_sampler import IndicatorSampler
 from forewarn.report.summary import Summary
-from forewarn.report.wording import alike, amount, tag_label
+from forewarn.report.wording import alike, tag_label
 
 MOST_TARGETS = 12
 _MOST_INPUTS = 4

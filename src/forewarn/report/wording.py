@@ -1,7 +1,7 @@
 """Numbers, times and tags in the words of pages and of the terminal."""
 
 from dataclasses import dataclass
-from math import floor, isfinite, log10
+from math import floor, log10
 from typing import Self
 
 from forewarn.arrays import MINUTE
@@ -58,16 +58,6 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def amount(value: float | None, unit: str = "", digits: int = 2) -> str:
-    """A number to at least `digits` significant digits, with its unit."""
-    if value is None or not isfinite(value):
-        return "–"
-    if value and not 1e-5 <= abs(value) < 1e10:
-        return f"{value:.{digits - 1}e} {unit}".strip()
-    decimals = max(digits - 1 - floor(log10(abs(value))), 0) if value else 0
-    return f"{value:,.{decimals}f} {unit}".strip()
-
-
 def alike(actual: float, expected: float) -> tuple[str, str, str]:
     """Both values and their difference, to three digits of the larger; four if they are close."""
     decimals = max(2 - floor(log10(max(abs(actual), abs(expected)) or 1)), 0)
@@ -82,13 +72,6 @@ def share(part: float, whole: float) -> str:
     if 0 < percent < 1:
         return "under 1%"
     return "over 99%" if 99 < percent < 100 else f"{percent:.0f}%"
-
-
-def joined(names: list[str], most: int = 3) -> str:
-    """A list in prose: all the names, or the first few and how many more."""
-    if len(names) > most:
-        names = [*names[:most], f"{len(names) - most:,} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def tag_label(learned: Learned, tag: str) -> str:
