@@ -19,7 +19,7 @@ P = dict(
     sub=3,
     floor=0.175,
     cap=0.6,
-    bad=9.0,
+    bad=8., be=.250,
     tests=2,
 )
 _TINY = 1e-100

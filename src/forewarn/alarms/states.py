@@ -6,14 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forewarn.alarms.base import Timing
-from forewarn.arrays import Flags, Floats, Memory, Stamps, kernel
+from forewarn.arrays import Flags, Floats, Integers, Memory, Stamps, kernel
 
 STATES = ("normal", "alarm", "unfamiliar", "off", "no_data")
 NORMAL, ALARM, UNFAMILIAR, OFF, NO_DATA = range(5)
 
 Codes = NDArray[np.int8]
 
-_LAST, _OVER, _ALARMED, _CAUSE, _AGE, _QUIET, _OPEN = range(7)
+_LAST, _OVER, _ALARMED, _OPEN, _AGE, _QUIET, _LARGEST_SHARE = range(7)
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,68 +29,84 @@ class Verdicts:
 
 
 def start(statistics: int) -> Memory:
-    return {"counters": np.zeros(7, np.int64), "peaks": np.zeros(statistics)}
+    return {
+        "counters": np.zeros(7, np.int64),
+        "peaks": np.zeros(statistics),
+        "shares": np.zeros(statistics, np.int64),
+    }
 
 
 def judge(
     memory: Memory, time: Stamps, scores: Floats, condition: Codes, timing: Timing, interval: int
 ) -> Verdicts:
     """`condition` is each row's state if no alarm is raised and no score is missing."""
-    delays = (timing.on_delay, timing.rejoin, timing.longest_rejoin, interval)
-    state = memory["counters"], memory["peaks"]
-    return Verdicts(*_judge(*state, time, scores, condition, timing.release, *delays))
+    delays = timing.on_delay, timing.rejoin, timing.longest_rejoin, interval
+    state = memory["counters"], memory["peaks"], memory["shares"]
+    return Verdicts(*_judge(*state, time, scores, condition, timing.release, delays))
 
 
 @kernel
 def _judge(
-    counters: Stamps,
+    counters: Integers,
     peaks: Floats,
+    shares: Integers,
     time: Stamps,
     scores: Floats,
     condition: Codes,
     release: float,
-    on_delay: int,
-    rejoin: int,
-    longest_rejoin: int,
-    interval: int,
+    delays: tuple[int, int, int, int],
 ) -> tuple[Codes, Floats, NDArray[np.int32], Flags]:
-    state = condition.copy()
-    highest = np.full(len(time), np.nan)
-    leader = np.full(len(time), -1, np.int32)
-    is_open = np.empty(len(time), np.bool_)
-    for row in range(len(time)):
+    """`peaks` is each statistic's highest score while it is over its limit, else zero. `shares`
+    counts the open event's rows in which it was: with a third of the most, the event is its own."""
+    on_delay, rejoin, longest_rejoin, interval = delays
+    rows = len(time)
+    state, highest = np.empty(rows, np.int8), np.empty(rows)
+    leader, is_open = np.empty(rows, np.int32), np.empty(rows, np.bool_)
+    for row in range(rows):
         # A gap counts as one row: time without data is evidence neither for nor against a fault.
         passed = min(abs(time[row] - counters[_LAST]), interval + interval // 2)
         counters[_LAST] = time[row]
-        over = False
+        verdict, top, leading = condition[row], np.nan, -1
+        over = own_over = own_seen = False
         for statistic in range(len(scores)):
             score = scores[statistic, row]
+            if np.isnan(score):
+                verdict = OFF if verdict == OFF else NO_DATA
+                continue
+            if not score <= top:
+                top, leading = score, statistic
+            own = 3 * shares[statistic] >= counters[_LARGEST_SHARE]
             # Hysteresis holds a score that hovers at its limit, not one that has collapsed.
             peak = peaks[statistic] if counters[_ALARMED] else 0.0
-            if score > (min(max(release, peak / 4), 1.0) if peak else 1.0):
-                over, peaks[statistic] = True, max(peak, score)
-            elif not np.isnan(score):
-                peaks[statistic] = 0.0
-            if np.isnan(score):
-                state[row] = OFF if condition[row] == OFF else NO_DATA
-            elif not score <= highest[row]:
-                highest[row], leader[row] = score, statistic
-        if state[row] == OFF:
+            held = score > (min(max(release, peak / 4), 1.0) if peak else 1.0)
+            peaks[statistic] = max(peak, score) if held else 0.0
+            over, own_over, own_seen = over | held, own_over | (own & held), own_seen | own
+
+        # An event whose own tags have gone missing is neither confirmed nor cleared.
+        if verdict == OFF:
             counters[_OVER] = 0
-        elif leader[row] >= 0:
-            # An alarm whose own tag has gone missing is neither confirmed nor cleared.
-            blind = counters[_OPEN] and not over and np.isnan(scores[counters[_CAUSE], row])
-            if not blind:
-                counters[_OVER] = (counters[_OVER] + passed if counters[_OVER] else 1) * over
-                lasted = counters[_OVER] + interval // 2 > on_delay
-                counters[_ALARMED] = over and (lasted or counters[_ALARMED] > 0)
-                counters[_AGE] += passed
-                counters[_QUIET] += passed
-            if counters[_ALARMED] and not blind:
-                state[row] = ALARM
+        elif over or own_seen:
+            counters[_OVER] = (counters[_OVER] + passed if counters[_OVER] else 1) * over
+            lasted = counters[_OVER] + interval // 2 > on_delay
+            fresh = not counters[_ALARMED]
+            counters[_ALARMED] = over and (lasted or not fresh)
+            counters[_AGE] += passed
+            counters[_QUIET] += passed
+            ended = counters[_QUIET] > min(max(rejoin, counters[_AGE] // 4), longest_rejoin)
+            if counters[_ALARMED]:
+                verdict = ALARM
+                # A new alarm on other tags is another event, which opens on the next row.
+                ended = fresh and not own_over and on_delay > 0
+            if ended and counters[_OPEN]:
+                counters[_OPEN] = counters[_LARGEST_SHARE] = 0
+                for statistic in range(len(scores)):
+                    shares[statistic] = 0
+            elif counters[_ALARMED]:
                 counters[_AGE] *= counters[_OPEN]
-                counters[_OPEN], counters[_QUIET], counters[_CAUSE] = 1, 0, leader[row]
-            elif counters[_QUIET] > min(max(rejoin, counters[_AGE] // 4), longest_rejoin):
-                counters[_OPEN] = 0
+                counters[_OPEN], counters[_QUIET] = 1, 0
+                for statistic in range(len(scores)):
+                    shares[statistic] += peaks[statistic] > 0
+                    counters[_LARGEST_SHARE] = max(counters[_LARGEST_SHARE], shares[statistic])
+        state[row], highest[row], leader[row] = verdict, top, leading
         is_open[row] = counters[_OPEN] > 0
     return state, highest, leader, is_open

@@ -24,7 +24,7 @@ def suspect_spans(trace: Trace) -> list[Span]:
     weight = trace.weight[:, 1:3]
     filled = np.minimum(weight / np.nanmedian(weight, axis=2, keepdims=True), 1)
     with np.errstate(divide="ignore", invalid="ignore"):
-        apart = np.nan_to_num(distance * np.sqrt(filled) / (P["bad"] * spread)).max(axis=1)
+        apart = np.nan_to_num(distance * np.sqrt(filled) / (P["bad"] * len(level) ** P["be"] * spread)).max(axis=1)
     stretches = [
         (line[first:stop].max(), first, stop)
         for line in apart[apart.max(axis=1) > 1]

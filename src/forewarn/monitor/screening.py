@@ -36,7 +36,7 @@ class Screen:
         collapse, quorum = np.full(len(sample), -np.inf), 1
         if running is None:
             collapse, quorum = _stop_levels(sample)
-            running = (sample < collapse[:, None]).sum(axis=0) < quorum
+            running = (np.abs(sample) < collapse[:, None]).sum(axis=0) < quorum
         sample = sample[:, running]
         same = sample[:, 1:] == sample[:, :-1]
         all_same = (same | np.isnan(sample[:, 1:])).all(axis=0) & same.any(axis=0)
@@ -81,19 +81,23 @@ def _stop_levels(sample: Floats) -> tuple[Floats, int]:
             if high > 0 and low > -_COLLAPSED * high and np.ptp(line) > 0:
                 levels[tag] = _COLLAPSED * high
     while True:
-        quorum = max(2, int(np.ceil(_QUORUM * np.isfinite(levels).sum())))
-        collapsed = sample < levels[:, None]
+        able = np.isfinite(levels).sum()
+        quorum = max(2, int(np.ceil(_QUORUM * max(able, 0.6 * len(levels)))))
+        collapsed = np.abs(sample) < levels[:, None]
         running = collapsed.sum(axis=0) < quorum
         alone = (collapsed & running).sum(axis=1) / max(running.sum(), 1)
+        # A machine stops now and then. Tags that rest at zero, or flick to it, are something else.
+        if running.mean() < 0.2 or np.diff(running).mean() > 0.03:
+            alone = collapsed.mean(axis=1)
         if alone.max() <= 0.02:
             return levels, quorum
         levels[alone.argmax()] = -np.inf
 
 
 def _longest_usual_run(same: Flags) -> int:
-    """The most repeats in a row, leaving out the two longest runs: those may be freezes."""
+    """The most repeats in a row. One or two runs far longer than any other are freezes."""
     runs = np.sort(np.diff(np.flatnonzero(np.concatenate(([True], ~same, [True])))) - 1)
-    return int(runs[-3] if len(runs) >= 30 else len(same))
+    return int(min(runs[-1], runs[-3] * min(runs[-3], 10)) if len(runs) >= 30 else len(same))
 
 
 @kernel
@@ -122,7 +126,7 @@ def _screen(
     for tag in range(tags):
         line, before, flat = values[tag], last[tag], unchanged[tag]
         for row in range(rows):
-            collapsed[row] += line[row] < collapse[tag]
+            collapsed[row] += abs(line[row]) < collapse[tag]
         for row in range(rows):
             if line[row] == before:
                 if len(held) == 0 or not held[tag, row]:

@@ -14,14 +14,14 @@ from forewarn.signals.correlation import effective_size
 FOLDS = 4
 DRIFT = 20.0
 TOLERANCE = 1.02
-VIEWS = (1.0, 1.6, 4.0)
+VIEWS = (1.5, 3.0)
 
 _STRENGTHS = np.geomspace(10, 1e-6, 8)
 _SHUT_OUT = 1e6
 _MOST_ROWS = 100_000
 """Neighbouring rows repeat each other, so beyond this many only every n-th enters the sums."""
 _MOST_TARGETS_WITH_VIEWS = 8
-_MOST_DROPPED = 6
+_MOST_DROPPED = 4
 
 
 def tiles(rows: int, terms: Terms) -> Iterator[tuple[int, int]]:
@@ -66,12 +66,15 @@ class Validation:
     def __init__(self, training: Training, sample: Floats, terms: Terms, grams: Floats) -> None:
         self._training, self._terms, self._grams = training, terms, grams
         self.penalties = np.array(list(_candidates(training, sample, terms)))
+        self._likeness = np.abs(grams.sum(axis=0)[1 :: terms.per_tag, 1 :: terms.per_tag])
+        sizes = np.sqrt(self._likeness.diagonal() + 1e-12)
+        self._likeness /= np.outer(sizes, sizes)
 
     def best_penalties(self, watched: Integers, inputs: Flags) -> Integers:
         """Which penalty suits each view. A more flexible one must beat a plainer one clearly."""
         best, choice = np.full(len(watched), np.inf), np.zeros(len(watched), np.int64)
         for index, penalty in enumerate(self.penalties):
-            error, _ = self._trial(self._inverses(penalty), watched, inputs)
+            error = self._error(self._inverses(penalty), watched, inputs)
             margin = np.full(len(watched), TOLERANCE)
             if self._terms.curved and penalty[-1] < _SHUT_OUT:
                 # Physics already carries curvature, and a fitted one seldom holds out of range.
@@ -85,7 +88,7 @@ class Validation:
         """Each view's target and inputs: a view per target on all its inputs, then further ones.
 
         A tag that follows the target, such as the metal beside it, predicts it best and follows its
-        faults too. Further views do without the inputs that weigh most, at some cost in accuracy.
+        faults too. Further views do without the inputs most like it, at some cost in accuracy.
         Where all tags are watched, the fault shows in their relations instead.
         """
         training = self._training
@@ -94,42 +97,41 @@ class Validation:
         if count < min((~training.derived).sum(), _MOST_TARGETS_WITH_VIEWS + 1):
             for target, choice in enumerate(self.best_penalties(np.arange(count), training.inputs)):
                 if not training.explained[target]:
-                    further = self._without_leaders(target, self.penalties[choice])
+                    further = self._without_twins(target, self.penalties[choice])
                     watched += [target] * len(further)
                     inputs += further
         return np.array(watched), np.array(inputs)
 
-    def _without_leaders(self, target: int, penalty: Floats) -> list[Flags]:
+    def _without_twins(self, target: int, penalty: Floats) -> list[Flags]:
+        """For each allowance: the inputs left once every twin that it can spare is dropped."""
         inverses, watched = self._inverses(penalty), np.array([target])
-        inputs = self._training.inputs[target].copy()
-        (least,), (slopes,) = self._trial(inverses, watched, inputs[None])
-        by_cost: dict[int, Flags] = {}
-        for _ in range(min(inputs.sum() - 1, _MOST_DROPPED)):
-            inputs[np.abs(slopes).argmax()] = False
-            (error,), (slopes,) = self._trial(inverses, watched, inputs[None])
-            cost = int(np.searchsorted(np.square(VIEWS[1:]) * least, error))
-            if cost == len(VIEWS) - 1:
-                break
-            by_cost[cost] = inputs.copy()
-        return list(by_cost.values())
+        whole = self._training.inputs[target]
+        least = self._error(inverses, watched, whole[None])
+        likeness = np.where(whole, self._likeness[self._training.targets[target]], -1)
+        found = [whole]
+        for allowance in VIEWS:
+            inputs = whole.copy()
+            for twin in np.argsort(-likeness)[: min(whole.sum() - 1, _MOST_DROPPED)]:
+                inputs[twin] = False
+                inputs[twin] = (self._error(inverses, watched, inputs[None]) > allowance**2 * least)[0]
+            if not any((inputs == earlier).all() for earlier in found):
+                found.append(inputs)
+        return found[1:]
 
     def _inverses(self, penalty: Floats) -> list[Floats]:
         total = self._grams.sum(axis=0)
         return [ridge.precision(total - held_out, penalty) for held_out in self._grams]
 
-    def _trial(
-        self, inverses: list[Floats], watched: Integers, inputs: Flags
-    ) -> tuple[Floats, Floats]:
-        """Per view: its squared error on the held-out folds, and its mean slope on each tag."""
+    def _error(self, inverses: list[Floats], watched: Integers, inputs: Flags) -> Floats:
+        """Per view: its squared error on the held-out folds."""
         terms = self._terms
         wanted = terms.of_values(np.array(self._training.targets)[watched])
         barred = terms.barred(inputs)
-        error, slopes = np.zeros(len(watched)), np.zeros(inputs.shape)
+        error = np.zeros(len(watched))
         for inverse, held_out in zip(inverses, self._grams, strict=True):
             found = ridge.coefficients(inverse, wanted, barred)
             error += ridge.squared_error(held_out, wanted, found)
-            slopes += found[:, 1 :: terms.per_tag] / FOLDS
-        return error, slopes
+        return error
 
 
 def _candidates(training: Training, sample: Floats, terms: Terms) -> Iterator[Floats]:

@@ -115,6 +115,7 @@ class Auto(Model):
                     (first, begin, JK, REACH, R4),
                     rows.values,
                     fits,
+                    self.watched,
                     self.targets,
                     (terms.mean, terms.scale, terms.low, terms.high),
                     *doubts,
@@ -175,6 +176,7 @@ def _conclude(
     offsets: tuple[int, int, float, float, float],
     values: Floats,
     fits: Integers,
+    watched: Integers,
     targets: Integers,
     scaling: tuple[Floats, Floats, Floats, Floats],
     slopes: Floats,
@@ -209,7 +211,11 @@ def _conclude(
             for lag in range(len(lagged)):
                 unfounded += lagged[lag, at] * cold[lag, begin + row]
             variance = jk**2 * spread * (FOLDS - 1) / FOLDS + lost[at] + unfounded**2
-            variance += (reach * gross[at, row]) ** 2 + (r4 * net[at, row]) ** 2
+            # A further view may lack the very inputs that show the conditions to be new.
+            variance += max(
+                (reach * gross[at, row]) ** 2 + (r4 * net[at, row]) ** 2,
+                (reach * gross[watched[at], row]) ** 2 + (r4 * net[watched[at], row]) ** 2,
+            )
             expected = fitted[fits[first + row] * count + at, row] * scale[target] + mean[target]
             expected = np.nan if np.isnan(lost[at]) else expected
             out[0, at, first + row] = expected
