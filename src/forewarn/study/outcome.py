@@ -1,0 +1,39 @@
+"""Chooses each contestant's best candidate, and measures it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from forewarn.errors import DataError
+from forewarn.study.case import Case
+from forewarn.study.metrics import Marker, Marks, smallest_fault
+from forewarn.study.pictures import Picture, Sketch
+from forewarn.study.search import Choice, Entry, Workers, choose
+
+
+@dataclass(frozen=True)
+class Outcome:
+    choice: Choice
+    marks: Marks
+    smallest: Mapping[str, float]
+    """By the name of each of the case's ladders."""
+    picture: Picture
+
+
+def study(case: Case, entries: Sequence[Entry], workers: Workers) -> list[Outcome | DataError]:
+    """Each entry's outcome, or why this data allows none."""
+    choices = choose(case, entries, workers)
+    chosen = [choice for choice in choices if isinstance(choice, Choice)]
+    measured = iter(workers.map("Testing", partial(_measure, case), chosen))
+    return [next(measured) if isinstance(choice, Choice) else choice for choice in choices]
+
+
+def _measure(case: Case, choice: Choice) -> Outcome:
+    learned = choice.learned
+    marker = Marker(case.split, learned.origin.interval)
+    sketch = Sketch(learned, case.split, case.source.recording.rows)
+    for scored in case.source.scored(learned):
+        marker.add(scored)
+        sketch.add(scored)
+    smallest = {ladder.name: smallest_fault(learned, ladder) for ladder in case.ladders}
+    return Outcome(choice, marker.marks(), smallest, sketch.picture())
