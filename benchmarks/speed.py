@@ -283,7 +283,8 @@ def main():
             benchmark.runner.command("check", SMALL, False)
         for name in options.parts:
             if name == "reading":
-                print(f"\n## Reading\n\n{python(HERE / 'reading.py').output}")
+                reading = python(HERE / "reading.py", benchmark.large.rows)
+                print(f"\n## Reading\n\n{reading.output.strip()}")
             else:
                 failures += print_table(getattr(benchmark, name)(), options.only)
     print(f"\nThe benchmark took {(time.perf_counter() - start) / 60:.1f} min.")
