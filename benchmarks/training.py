@@ -52,6 +52,7 @@ def training_on(plant, tags):
         rows=len(rows),
         step=MINUTE,
         chunks=lambda: iter([rows]),
+        sample=rows,
     )
 
 
@@ -152,6 +153,7 @@ def side_by_side(name, model, peer, training, share):
         f"sigma {peer_sigma * training.scale[-1]:.3f} K\n"
         f"  {peer_wall / wall:.1f} times faster; {peer_wall / first:.1f} with compilation"
     )
+    return {"seconds": wall, "first": first, "peer": peer_wall}
 
 
 def at_paper_size(method, plant, rows):

@@ -35,7 +35,9 @@ def counting(rows, chunk):
             yield Rows(10 * time, time[None].astype(float))
 
     flags = np.zeros((1, 1), bool)
-    return Training(("n",), (0,), flags, flags[0], np.zeros(1), np.ones(1), rows, 10, chunks, None, None)
+    return Training(
+        ("n",), (0,), flags, flags[0], np.zeros(1), np.ones(1), rows, 10, chunks, None, None
+    )
 
 
 def test_the_sample_is_bounded_even_and_the_same_in_any_chunking(monkeypatch):

@@ -54,14 +54,16 @@ def windows(time: Stamps, values: Floats, ends: Integers, length: int, step: int
 def sample(training: Training, length: int) -> Floats:
     """Standardised windows from all over the healthy rows, in time order; any may hold NaN."""
     tags = len(training.tags)
-    count = min(training.rows, MOST_EXAMPLES, max(MOST_CELLS // (length * tags), 1))
-    # One from each equal stretch, at random, so that no cycle of the plant is locked on to.
-    edges = np.arange(count + 1) * training.rows // count
-    picks = np.random.default_rng(training.seed).integers(edges[:-1], edges[1:])
+    most = min(MOST_EXAMPLES, max(MOST_CELLS // (length * tags), 1))
+    # One from each stride of rows, at random, so that no cycle of the plant is locked on to.
+    stride = -(-training.rows // most)
+    offsets = np.random.default_rng(training.seed).integers(stride, size=most)
     memory, seen, found = no_past(tags), 0, []
     for rows in training.chunks():
         standard = standardised(rows.values, training.mean, training.scale)
         time, values = with_past(memory, rows.time, standard, length * training.step)
+        strides = np.arange(seen // stride, (seen + len(rows)) // stride + 1)
+        picks = strides * stride + offsets[strides % most]
         here = picks[(picks >= seen) & (picks < seen + len(rows))]
         seen += len(rows)
         found.append(windows(time, values, here + len(time) - seen, length, training.step))

@@ -11,8 +11,9 @@ import polars as pl
 from forewarn.api.monitor import Monitor
 from forewarn.data.clock import show_time
 from forewarn.data.spans import Span, within
+from forewarn.diagnosis.wording import amount
 from forewarn.report.pages import write_page
-from forewarn.report.wording import amount, share
+from forewarn.report.wording import share
 from forewarn.study import tables
 from forewarn.study.case import Case
 from forewarn.study.metrics import BIAS, QUIET

@@ -10,11 +10,12 @@ import numpy as np
 from forewarn.alarms.states import ALARM
 from forewarn.arrays import Floats, Stamps
 from forewarn.data.spans import within
+from forewarn.diagnosis.wording import amount
 from forewarn.monitor.learned import Learned
 from forewarn.monitor.scored import Scored
 from forewarn.report.envelope import Envelope
 from forewarn.report.figures import Figure, Json
-from forewarn.report.wording import amount, tag_label
+from forewarn.report.wording import tag_label
 from forewarn.study.split import Split
 
 SLOTS = 800

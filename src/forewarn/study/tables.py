@@ -7,7 +7,8 @@ from typing import Any
 
 from forewarn.arrays import SECOND
 from forewarn.data.durations import describe_duration
-from forewarn.report.wording import amount, counted
+from forewarn.diagnosis.wording import amount
+from forewarn.report.wording import counted
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from statistics import fmean, median_high
 import numpy as np
 
 from forewarn.arrays import Floats
+from forewarn.diagnosis.wording import amount
 from forewarn.report.figures import Json
-from forewarn.report.wording import amount
 from forewarn.study import tables
 from forewarn.study.metrics import BIAS, CAUGHT, QUIET
 from forewarn.study.outcome import Outcome

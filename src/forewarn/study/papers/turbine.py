@@ -15,7 +15,7 @@ from forewarn.study.tables import Table
 
 SECONDS = (491_211, 0, 71_007, 74_365)
 """The paper's rows, at one a second. It has no validation part."""
-FAULT, FAULT_SIZE = "efficiency-loss", 0.05
+FAULT, FAULT_SIZE = "efficiency-loss", 0.1
 LEADER = "cae-hig"
 BASELINES = ("gru", "lstm", "cnn", "mlp", "elm")
 KEEPS = range(8, 13)
