@@ -1,0 +1,1 @@
+"""Where readings come from. Sources only read, and each comes back by itself after a failure."""

@@ -1,0 +1,45 @@
+"""The monitors that an asset has had: the one from the plant file, and each refit."""
+
+from forewarn.live.store import Database, Row
+from forewarn.monitor.learned import Learned
+from forewarn.monitor.model_file import from_bytes
+from forewarn.monitor.storage import pack
+
+
+def add(db: Database, asset: str, learned: Learned, now: int) -> int:
+    """Keep a monitor from the plant file, and return its version."""
+    added = db.execute(
+        "INSERT INTO versions (asset, fingerprint, origin, at) VALUES (?, ?, ?, ?)",
+        (asset, _keep(db, learned), learned.fingerprint, now),
+    )
+    return added.lastrowid or 0
+
+
+def add_preview(
+    db: Database, parent: Row, learned: Learned, event: str, preview: str, now: int
+) -> int:
+    """Keep a refit of `parent`. It replaces the asset's earlier preview."""
+    asset = parent["asset"]
+    db.execute("DELETE FROM versions WHERE asset = ? AND applied IS NULL", (asset,))
+    added = db.execute(
+        "INSERT INTO versions (asset, fingerprint, origin, parent, event, preview, at) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?)",
+        (asset, _keep(db, learned), parent["origin"], parent["id"], event, preview, now),
+    )
+    return added.lastrowid or 0
+
+
+def find(db: Database, version: int) -> Row:
+    found: Row = db.execute("SELECT * FROM versions WHERE id = ?", (version,)).fetchone()
+    return found
+
+
+def monitor(db: Database, version: int) -> Learned:
+    query = "SELECT packed FROM versions JOIN monitors USING (fingerprint) WHERE id = ?"
+    return from_bytes(db.execute(query, (version,)).fetchone()[0], f"Stored monitor {version}")
+
+
+def _keep(db: Database, learned: Learned) -> str:
+    fingerprint = learned.fingerprint
+    db.execute("INSERT OR IGNORE INTO monitors VALUES (?, ?)", (fingerprint, pack(learned.saved())))
+    return fingerprint
