@@ -11,6 +11,8 @@ from forewarn.errors import OptionError
 from forewarn.live.feed import Feed
 from forewarn.live.settings import Source
 from forewarn.monitor.learned import Learned
+from forewarn.report.event_words import EventWords
+from forewarn.report.wording import Clock
 
 if TYPE_CHECKING:
     from forewarn.live.watch import Watch
@@ -54,13 +56,18 @@ class LiveAsset:
 
     @property
     def tags(self) -> tuple[str, ...]:
-        return self.watch.learned.cleaner.reads
+        return self.watch.feed.tags
 
     @property
     def silence(self) -> int:
         """How long it may go without usable data."""
         least = 2 * HOUR if self.source.kind == "folder" else MINUTE
         return self.source.silence or max(least, 3 * self.watch.feed.step + self.source.lateness)
+
+    @property
+    def words(self) -> EventWords:
+        clock = Clock(self.zone, self.watch.feed.step, timed=True)
+        return EventWords(self.watch.learned, clock, (), self.watch.newest_row or 0)
 
     def state(self, now: int) -> str:
         """The last verdict, for as long as that is recent."""
@@ -82,4 +89,4 @@ def feed_for(learned: Learned, source: Source, reading: dict[str, Any]) -> Feed:
     # merely leaves a tag out may have lost it.
     usual = {"opcua": LATEST, "folder": LONGEST_GAP}.get(source.kind, max(MINUTE, 3 * step))
     longest_gap = source.longest_gap or (parse_duration(gap) if gap else usual)
-    return Feed(len(learned.cleaner.reads), step, source.lateness, longest_gap, bool(every))
+    return Feed(learned.cleaner.reads, step, source.lateness, longest_gap, bool(every))

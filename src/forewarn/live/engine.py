@@ -15,11 +15,11 @@ from forewarn.errors import ForewarnError, OptionError, suggest
 from forewarn.fleet.entry import Entry
 from forewarn.live import event_log, versions
 from forewarn.live.assets import ZONE_REMEDY, LiveAsset, NotFoundError, Unwatched, feed_for
-from forewarn.live.event_log import SERVICE, Logged
+from forewarn.live.event_log import SERVICE
 from forewarn.live.outbox import Outbox
 from forewarn.live.readings import Delivery, Readings, now
 from forewarn.live.settings import Settings
-from forewarn.live.store import Database, Store, StoreError
+from forewarn.live.store import Database, Store
 from forewarn.live.watch import Watch
 from forewarn.monitor.learned import Learned
 
@@ -127,7 +127,7 @@ class Engine:
         self._tell_of_silence(at)
         for row in self.store.rows("SELECT id, asset FROM events WHERE shelved_until <= ?", (at,)):
             with self.store.writing() as db:
-                logged: Logged = event_log.find(db, row["id"])
+                logged = event_log.find(db, row["id"])
                 if row["asset"] in self.assets and (logged.shelved_until or at + 1) <= at:
                     event_log.unshelve(db, at, self.outbox, self.assets[row["asset"]], logged)
         due = [asset for asset in self.assets.values() if asset.watch.checkpoint_due(at)]
@@ -142,9 +142,7 @@ class Engine:
                 raise OptionError("The monitor has changed meanwhile. Look at the asset again.")
             self._changed.add(asset)
             self._save(db, at, asset)
-            learned = versions.monitor(db, version)
-            feed = feed_for(learned, asset.source, asset.reading)
-            asset.watch = watch.successor(version, learned, feed)
+            asset.watch = watch.successor(version, versions.monitor(db, version), watch.feed)
             asset.watch.checkpoint(db, at)
             db.execute("UPDATE versions SET applied = ? WHERE id = ?", (at, version))
             event = versions.find(db, max(version, expected))["event"]
@@ -225,8 +223,6 @@ class Engine:
         """The asset's stream with the journal worked in and saved, if it can be read."""
         try:
             watch = Watch.restore(db, asset)
-        except StoreError:
-            raise
         except (ForewarnError, LookupError, TypeError, ValueError) as error:
             log.error("The saved stream of %r is unusable, so it starts afresh: %s", asset, error)
             return None

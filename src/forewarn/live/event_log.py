@@ -12,7 +12,7 @@ from forewarn.errors import OptionError
 from forewarn.live.assets import LiveAsset, NotFoundError
 from forewarn.live.outbox import Outbox
 from forewarn.live.store import Database, Row
-from forewarn.live.wording import headline
+from forewarn.report.wording import tag_label
 
 SERVICE = "forewarn"
 """Who the audit trail names for what no person did."""
@@ -100,7 +100,7 @@ def record(
     """Keep a change to an event, and notify it unless the event is shelved."""
     event, change = update.event, update.change
     event_id = save(db, now, asset.id, event)
-    summary = reason or f"{event.severity.capitalize()}: {headline(event)}"
+    summary = reason or f"{event.severity.capitalize()}: {asset.words.title(event)}"
     db.execute(
         "INSERT INTO audit (at, asset, event, who, action, text, stamp) "
         "VALUES (?, ?, ?, ?, ?, ?, ?)",
@@ -147,11 +147,11 @@ def _notify(
     what: str,
     reason: str = "",
 ) -> None:
-    advice = (event.evidence, event.forecast, event.loss, event.check) if event.end is None else ()
+    told = [f"{label}: {text}" for label, text in asset.words.findings(event)]
     lines = (
         reason,
-        headline(event),
-        *advice,
+        f"{tag_label(asset.watch.learned, event.tag)}: {asset.words.deviation(event)}.",
+        *(told if event.end is None else ()),
         f"Event {event_id}",
         f"{outbox.link}/events/{event_id}",
     )

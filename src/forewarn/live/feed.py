@@ -29,7 +29,7 @@ COUNTS = ("repeated", "late", "out_of_order", "future", "bad")
 class Feed:
     """Durations are in microseconds."""
 
-    tags: int
+    tags: tuple[str, ...]
     step: int
     lateness: int
     """How far the other tags may run ahead before a row stops waiting for a tag."""
@@ -39,7 +39,7 @@ class Feed:
 
     @cached_property
     def _aligner(self) -> Aligner:
-        return Aligner(self.tags, self.step, self.longest_gap)
+        return Aligner(len(self.tags), self.step, self.longest_gap)
 
     @cached_property
     def _leap(self) -> int:
@@ -49,9 +49,9 @@ class Feed:
         """The memory of a feed whose rows will all be stamped later than `after`."""
         return {
             "aligner": self._aligner.start() | {"emitted": after},
-            "resampler": Resampler(self.tags, self.step).start(),
+            "resampler": Resampler(len(self.tags), self.step).start(),
             "clock": after,
-            "newest": np.full(self.tags, EARLIEST),
+            "newest": np.full(len(self.tags), EARLIEST),
             "waiting": _NONE.view(np.uint8),
             "ahead": _NONE.view(np.uint8),
             **dict.fromkeys(COUNTS, 0),
@@ -59,7 +59,7 @@ class Feed:
 
     def push(self, memory: Memory, readings: Readings) -> Rows | None:
         """The rows that these readings complete. An interval with no reading gets no row."""
-        memory["bad"] += int(np.isnan(readings["value"]).sum())
+        memory["bad"] += int((~np.isfinite(readings["value"])).sum())
         readings = self._believed(memory, readings)
         memory["newest"] = np.maximum(memory["newest"], self._newest(readings))
         until = max(int(memory["newest"].min()), memory["clock"] - self.lateness)
@@ -82,7 +82,7 @@ class Feed:
             memory["aligner"], due["tag"], due["stamp"], due["value"], grid
         )
         if self.averaged:
-            resampler = Resampler(self.tags, self.step)
+            resampler = Resampler(len(self.tags), self.step)
             memory["resampler"], rows = resampler.push(memory["resampler"], rows)
         return rows if len(rows) else None
 
@@ -121,7 +121,7 @@ class Feed:
         return int(stamps[-1])
 
     def _newest(self, readings: Readings) -> Stamps:
-        newest = np.full(self.tags, EARLIEST)
+        newest = np.full(len(self.tags), EARLIEST)
         np.maximum.at(newest, readings["tag"], readings["stamp"])
         return newest
 

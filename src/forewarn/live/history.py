@@ -24,8 +24,8 @@ _OVERLAPPING = "FROM history WHERE asset = ? AND layout = ? AND last >= ? AND fi
 class History:
     """Rows wait in `recent` until a checkpoint saves them; the journal can make them again."""
 
-    def __init__(self, asset: str, learned: Learned) -> None:
-        tags, targets = learned.cleaner.reads, learned.targets
+    def __init__(self, asset: str, tags: tuple[str, ...], learned: Learned) -> None:
+        targets = learned.targets
         self.layout = hashlib.sha256(json.dumps([tags, targets]).encode()).hexdigest()[:8]
         self._asset = asset
         self._type = np.dtype(
@@ -105,6 +105,14 @@ def rows_of(records: Records) -> Rows:
     """The rows as they were scored."""
     lines = (np.array(records[name].T, order="C") for name in ("time", "values", "held"))
     return Rows(*lines)
+
+
+def as_read_by(learned: Learned, tags: tuple[str, ...], rows: Rows) -> Rows:
+    """Rows of `tags` as a monitor takes them. A refit may have dropped or reordered some."""
+    if learned.cleaner.reads == tags:
+        return rows
+    lines = [tags.index(tag) for tag in learned.cleaner.reads]
+    return Rows(rows.time, rows.values[lines], None if rows.held is None else rows.held[lines])
 
 
 def _outline(records: Records) -> Records:

@@ -14,12 +14,14 @@ from pydantic_core import from_json
 from forewarn.arrays import HOUR
 from forewarn.data.clock import EPOCH
 from forewarn.data.vocabulary import GOOD
-from forewarn.errors import DataError, ForewarnError, suggest
+from forewarn.errors import DataError, ForewarnError
 from forewarn.live.assets import ZONE_REMEDY, LiveAsset
 from forewarn.live.engine import Receipt
 from forewarn.live.readings import READING, Delivery
+from forewarn.report.wording import joined
 
 LARGEST_PAYLOAD = 16 * 2**20
+MOST_MESSAGES = 250_000
 EXAMPLE = '{"asset": "heater-6", "time": "2025-07-01T06:00:00Z", "values": {"flow": 812.5}}'
 
 _TIME_KEYS = ("time", "timestamp", "ts")
@@ -34,6 +36,7 @@ class Router:
     def __init__(self, assets: Iterable[LiveAsset]) -> None:
         self._assets = {asset.id: asset for asset in assets}
         self._named = {asset.name: asset for asset in self._assets.values()} | self._assets
+        self._ids = joined(list(self._assets), 5)
         self._places = {
             asset.id: {tag: place for place, tag in enumerate(asset.tags)}
             for asset in self._assets.values()
@@ -47,7 +50,7 @@ class Router:
         self._twins = {each for ids in alike.values() if len(ids) > 1 for each in ids}
 
     def route(
-        self, payload: bytes, at: int | None, receipt: Receipt, given: Mapping[str, str] | None = None
+        self, payload: bytes, at: int | None, receipt: Receipt, given: Mapping[str, str]
     ) -> list[Delivery]:
         """`at` stamps readings that have no time. `given` holds what a topic says: asset, tag."""
         if len(payload) > LARGEST_PAYLOAD:
@@ -56,9 +59,11 @@ class Router:
             content = from_json(payload.removeprefix(b"\xef\xbb\xbf"))
         except ValueError as error:
             raise DataError(f"This is not JSON ({error}). Send it like {EXAMPLE}") from None
+        if isinstance(content, list) and len(content) > MOST_MESSAGES:
+            raise DataError(f"A payload may hold {MOST_MESSAGES:,} messages. Send it in parts.")
         sorted_out: dict[str, list[tuple[int, int, float]]] = defaultdict(list)
         for item in content if isinstance(content, list) else [content]:
-            message = {**(given or {}), **(item if isinstance(item, dict) else {"value": item})}
+            message = {**given, **(item if isinstance(item, dict) else {"value": item})}
             values = _values(message)
             try:
                 self._sort(message, values, at, sorted_out)
@@ -88,8 +93,8 @@ class Router:
                 own_stamp = stamp if own is None else self._stamp(own, at, asset)
                 readings.append((place, own_stamp, _number(value) if trusted else math.nan))
             if not readings:
-                tag = next(iter(values))[:100]
-                raise DataError(f"{asset.name} reads no tag '{tag}'. {suggest(tag, asset.tags)}")
+                tag, known = next(iter(values))[:100], joined(list(asset.tags), 12)
+                raise DataError(f"{asset.name} reads no tag '{tag}'. It reads {known}.")
             found[asset.id] = readings
         for asset_id, readings in found.items():
             into[asset_id] += readings
@@ -100,8 +105,7 @@ class Router:
         if named is not None:
             if asset := self._named.get(str(named)):
                 return [asset]
-            known = ", ".join(list(self._assets)[:5])
-            raise DataError(f"This source feeds no asset '{str(named)[:100]}'. It feeds: {known}.")
+            raise DataError(f"This source feeds no asset '{str(named)[:100]}', only {self._ids}.")
         assets = dict.fromkeys(asset for tag in values for asset in self._readers.get(tag, ()))
         if not assets:
             raise DataError(f"No asset of this source reads a tag '{next(iter(values))[:100]}'.")

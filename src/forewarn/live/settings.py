@@ -97,7 +97,7 @@ class Table(BaseModel):
 
 class Server(Table):
     host: str = Field("127.0.0.1", min_length=1)
-    port: Port = 8750
+    port: Port = 8000
     token_env: FromEnvironment | None = None
     url: str | None = Field(None, pattern=r"^https?://[\w.:\[\]-]+/?$")
     """Where people reach the console, if not at `host`: for links, and behind a proxy."""

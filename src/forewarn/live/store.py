@@ -63,6 +63,8 @@ class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._path = folder / "store.sqlite"
+        self.failure = ""
+        """Why the last change was not taken, until one is."""
         self._lock = threading.Lock()
         self._readers: SimpleQueue[Database] = SimpleQueue()
         try:
@@ -120,12 +122,14 @@ class Store:
         with self._lock:
             try:
                 self._writer.execute("BEGIN IMMEDIATE")
+                changes = self._writer.total_changes
                 yield self._writer
                 self._writer.execute("COMMIT")
+                if self._writer.total_changes > changes:
+                    self.failure = ""
             except sqlite3.Error as error:
-                raise StoreError(
-                    f"The store did not take the change: {error}. Check its disk's free space."
-                ) from error
+                self.failure = f"The store takes no changes: {error}. Check its disk's free space."
+                raise StoreError(self.failure) from error
             finally:
                 with suppress(sqlite3.Error):
                     self._writer.rollback()

@@ -1,7 +1,7 @@
 """One asset's stream. Its checkpoint and the journal's later entries make it again, exactly."""
 
 import threading
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -11,7 +11,7 @@ from forewarn.alarms.states import NO_DATA, STATES
 from forewarn.arrays import MINUTE
 from forewarn.live import versions
 from forewarn.live.feed import Feed
-from forewarn.live.history import OUTLINE_ROWS, History
+from forewarn.live.history import OUTLINE_ROWS, History, as_read_by
 from forewarn.live.readings import READING, Readings
 from forewarn.live.store import Database
 from forewarn.monitor.learned import Learned
@@ -36,7 +36,7 @@ class Watch:
     ) -> None:
         """A stream with no history, whose rows will be stamped later than `after`."""
         self.asset, self.version, self.learned, self.feed = asset, version, learned, feed
-        self.history = History(asset, learned)
+        self.history = History(asset, feed.tags, learned)
         self.latest: Verdict | None = None
         self.heard: int | None = None
         """The time of day at which the last row with usable data arrived."""
@@ -56,7 +56,8 @@ class Watch:
             return None
         saved = unpack(stream["checkpoint"], f"The stream of {asset}")
         learned = versions.monitor(db, stream["version"])
-        watch = cls(asset, stream["version"], learned, Feed(**saved["feed"]), saved["newest_row"])
+        feed = Feed(**saved["feed"] | {"tags": tuple(saved["feed"]["tags"])})
+        watch = cls(asset, stream["version"], learned, feed, saved["newest_row"])
         watch._scorer, watch._feed_memory = Scorer(learned, saved["scorer"]), saved["feed_memory"]
         watch.latest = saved["latest"] and Verdict(*saved["latest"])
         watch.heard, watch.readings, watch.rows = saved["heard"], saved["readings"], saved["rows"]
@@ -73,11 +74,7 @@ class Watch:
         watch = Watch(self.asset, version, learned, feed, self.newest_row)
         watch.heard, watch.readings, watch.rows = self.heard, self.readings, self.rows
         watch._seq = self._seq
-        if (learned.cleaner.reads, feed.step, feed.averaged) == (
-            self.learned.cleaner.reads,
-            self.feed.step,
-            self.feed.averaged,
-        ):
+        if replace(self.feed, lateness=feed.lateness, longest_gap=feed.longest_gap) == feed:
             watch._feed_memory = self._feed_memory
         if version == self.version:
             watch._scorer, watch.latest = self._scorer, self.latest
@@ -97,7 +94,7 @@ class Watch:
             rows = self.feed.push(self._feed_memory, readings)
             if rows is None:
                 return []
-            scored, updates = self._scorer.step(rows)
+            scored, updates = self._scorer.step(as_read_by(self.learned, self.feed.tags, rows))
         self.history.add(rows, scored)
         self.rows += len(rows)
         self.newest_row = int(rows.time[-1])
