@@ -1,7 +1,7 @@
 """`forewarn serve`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -33,5 +33,5 @@ def command(
     """
     from forewarn.live.server import serve
 
-    given = {"host": host, "port": port}
+    given: dict[str, Any] = {"host": host, "port": port}
     serve(plant, **{key: value for key, value in given.items() if value is not None})

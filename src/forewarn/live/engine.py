@@ -261,6 +261,6 @@ class Engine:
 
 
 def _newest_saved(db: Database, asset: str) -> int | None:
-    newest: int | None
-    (newest,) = db.execute("SELECT max(last) FROM history WHERE asset = ?", (asset,)).fetchone()
+    query = "SELECT max(last) FROM history WHERE asset = ?"
+    newest: int | None = db.execute(query, (asset,)).fetchone()[0]
     return newest

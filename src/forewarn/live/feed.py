@@ -107,7 +107,7 @@ class Feed:
         memory["clock"] = self._reach(before, readings, memory["newest"])
         beyond = readings["stamp"] > memory["clock"]
         memory["ahead"] = readings[beyond].view(np.uint8)
-        return readings[~beyond]
+        return readings.compress(~beyond)
 
     def _reach(self, clock: int, readings: Readings, newest: Stamps) -> int:
         """The latest stamp that is not beyond an unconfirmed leap."""

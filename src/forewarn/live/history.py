@@ -85,7 +85,8 @@ class History:
         """The last `most` rows between two stamps. `db` must not have been queried yet."""
         # Taken first: a row that is saved meanwhile is then seen twice, and never missed.
         recent = self._records(self.recent[:])
-        column, blobs, size = "outline" if outline else "records", [], 0
+        column, size = "outline" if outline else "records", 0
+        blobs: list[bytes] = []
         query = f"SELECT {column}, last {_OVERLAPPING} ORDER BY last DESC"
         for blob, last in db.execute(query, (self._asset, self.layout, start, end)):
             if not blobs:

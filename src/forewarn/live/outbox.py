@@ -49,6 +49,9 @@ class Sender:
                 "jsons://host/path."
             )
 
+    def waiting(self, store: Store) -> int:
+        return int(store.rows("SELECT count(*) FROM outbox WHERE channel = ?", (self.name,))[0][0])
+
     def run(self, store: Store, stop: threading.Event) -> None:
         wait = _POLL_SECONDS
         while not stop.wait(wait):

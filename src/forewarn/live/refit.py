@@ -10,7 +10,6 @@ from forewarn.alarms.events import Event
 from forewarn.api.monitor import Monitor
 from forewarn.data.clock import time_series
 from forewarn.data.recording import Recording
-from forewarn.data.rows import Rows
 from forewarn.errors import DataError, OptionError
 from forewarn.live import event_log, versions
 from forewarn.live.assets import LiveAsset, NotFoundError
@@ -106,10 +105,12 @@ def _replayed(
 ) -> dict[str, Any]:
     """The events that each monitor finds in the stored rows, and the real ones that are lost."""
     first, last = records["time"][[0, -1]].tolist()
-    before, after = (_events(learned, asset.tags, rows_of(records)) for learned in (old, new))
+    before, after = (_events(learned, asset.tags, records) for learned in (old, new))
 
     def overlapped(event: Event, others: list[Event]) -> bool:
-        return any(o.start <= (event.end or last) and event.start <= (o.end or last) for o in others)
+        return any(
+            o.start <= (event.end or last) and event.start <= (o.end or last) for o in others
+        )
 
     query = "SELECT * FROM events WHERE asset = ? AND marked = 'real' AND start BETWEEN ? AND ?"
     real = map(Logged.of, engine.store.rows(query, (asset.id, first, last)))
@@ -124,12 +125,10 @@ def _replayed(
     }
 
 
-def _events(learned: Learned, tags: tuple[str, ...], rows: Rows) -> list[Event]:
+def _events(learned: Learned, tags: tuple[str, ...], records: Records) -> list[Event]:
     scorer, size, events = Scorer(learned), chunk_rows(len(tags)), []
-    assert rows.held is not None
-    for first in range(0, len(rows), size):
-        lines = (each[..., first : first + size].copy() for each in (rows.values, rows.held))
-        part = Rows(rows.time[first : first + size], *lines)
+    for first in range(0, len(records), size):
+        part = rows_of(records[first : first + size])
         _, updates = scorer.step(as_read_by(learned, tags, part))
         events += [update.event for update in updates if update.change == "cleared"]
     return [*events, *filter(None, [scorer.open_event])]

@@ -165,10 +165,13 @@ class Store:
             with self.writing() as db:
                 too_large = _size(db) > storage.largest_gb * 1e9
                 before = now + 1 if too_large else now - storage.keep_readings
-                dropped = db.execute(
-                    f"DELETE FROM history WHERE rowid IN ({oldest}) AND at < ?",
-                    (_BLOCKS_AT_ONCE // 10 if too_large else _BLOCKS_AT_ONCE, before),
-                ).rowcount > 0
+                dropped = (
+                    db.execute(
+                        f"DELETE FROM history WHERE rowid IN ({oldest}) AND at < ?",
+                        (_BLOCKS_AT_ONCE // 10 if too_large else _BLOCKS_AT_ONCE, before),
+                    ).rowcount
+                    > 0
+                )
         with self.writing() as db:
             before = now - storage.keep_events
             db.execute("DELETE FROM events WHERE at < ? AND end IS NOT NULL", (before,))

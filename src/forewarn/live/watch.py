@@ -22,7 +22,6 @@ _UNSAVED_ENTRIES = 1000
 _UNSAVED_TIME = 10 * MINUTE
 
 
-
 class Verdict(NamedTuple):
     time: int
     state: str

@@ -32,7 +32,7 @@ class Folder(Source):
 
     def read(self) -> None:
         query = "SELECT name, mark FROM exports WHERE source = ?"
-        done = {name: mark for name, mark in self.engine.store.rows(query, (self.name,))}
+        done = {row["name"]: row["mark"] for row in self.engine.store.rows(query, (self.name,))}
         rejected: dict[Path, str] = {}
         before: dict[Path, str] = {}
         while True:

@@ -61,7 +61,9 @@ class Mqtt(Source):
             manual_ack=True,
         )
         if table.user:
-            client.username_pw_set(table.user, table.password_env and table.password_env.value)
+            client.username_pw_set(
+                table.user, table.password_env.value if table.password_env else None
+            )
         client.on_connect, client.on_subscribe = self._on_connect, self._on_subscribe
         client.on_message = lambda _client, _data, message: self._arrived.append(message)
         return client
@@ -102,7 +104,7 @@ class Mqtt(Source):
         at = None if message.retain else now()
         given = match.groupdict() if match else {}
         try:
-            return self._router.route(message.payload, at, receipt, given)
+            return self._router.route(bytes(message.payload), at, receipt, given)
         except ForewarnError as error:
             receipt.refuse(1, f"{message.topic[:200]}: {error}")
             return []

@@ -6,9 +6,12 @@ from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
-from asyncua import Client, Node, ua
+from asyncua import ua
+from asyncua.client.client import Client
+from asyncua.common.node import Node
 from asyncua.common.subscription import DataChangeNotif, Subscription
 from asyncua.crypto import security_policies, uacrypto
+from asyncua.ua.uaerrors import UaError
 from cryptography import x509
 
 from forewarn.errors import DataError, OptionError
@@ -34,7 +37,7 @@ class OpcUa(Source):
         self._lost = False
         try:
             asyncio.run(self._session())
-        except (OSError, ua.UaError) as error:
+        except (OSError, UaError) as error:
             reason = str(error) or "it does not answer"
             raise DataError(f"Cannot read from {self.table.url}: {reason}") from None
 
@@ -47,7 +50,7 @@ class OpcUa(Source):
                 text = text.replace("{asset}", asset.id).replace("{tag}", tag)
                 try:
                     readers[ua.NodeId.from_string(text)].append((asset.id, place))
-                except ua.UaError:
+                except UaError:
                     raise OptionError(f"'{text}' is no node id. Write it as ns=2;s=Name.") from None
         return dict(readers)
 
@@ -76,7 +79,7 @@ class OpcUa(Source):
         for first in range(0, len(nodes), _NODES_AT_ONCE):
             some = nodes[first : first + _NODES_AT_ONCE]
             results = await subscription.subscribe_data_change(
-                some, queuesize=_QUEUE, sampling_interval=sampling_ms
+                some, queuesize=_QUEUE, sampling_interval=ua.Duration(sampling_ms)
             )
             for node, result in zip(some, results, strict=True):
                 if isinstance(result, ua.StatusCode):

@@ -1,6 +1,7 @@
 """The JSON API. The console's buttons call it too."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -208,6 +209,6 @@ def current(service: Service, logged: Logged) -> Logged:
     return replace(logged, event=event) if event and event.id == logged.event.id else logged
 
 
-def _where(conditions: dict[str, object]) -> tuple[str, list[object]]:
+def _where(conditions: Mapping[str, object]) -> tuple[str, list[object]]:
     given = {condition: value for condition, value in conditions.items() if value is not None}
     return " AND ".join(given) or "1", list(given.values())

@@ -109,13 +109,11 @@ def audit_page(service: Served, offset: Offset = 0) -> str:
 
 @router.get("/service")
 def service_page(service: Served) -> str:
-    query = "SELECT channel, count(*) FROM outbox GROUP BY channel"
     return page(
         service,
         "service",
         sources=views.source_views(service),
-        senders=service.senders,
-        waiting={channel: count for channel, count in service.store.rows(query)},
+        senders=[(each, each.waiting(service.store)) for each in service.senders],
         storage=service.settings.storage,
         size=service.store.size(),
         clock=wording.Clock(None, 1, timed=True),

@@ -21,8 +21,6 @@ class Metrics:
     def collect(self) -> Iterator[Metric]:
         service = self._service
         assets, sources, senders = views.asset_views(service), service.sources, service.senders
-        query = "SELECT channel, count(*) FROM outbox GROUP BY channel"
-        waiting = {channel: count for channel, count in service.store.rows(query)}
         states = {(a.id, state): a.state == state for a in assets for state in STATES}
         yield _family("asset_state", "1 for the state that an asset is in", "asset state", states)
         scores = {(a.id,): a.score for a in assets if a.score is not None}
@@ -36,7 +34,7 @@ class Metrics:
         yield _family("source_connected", "1 while a source is connected", "source", up)
         refused = {(each.name,): each.refused for each in sources}
         yield _family("source_refused_total", "Readings refused", "source", refused)
-        queued = {(each.name,): waiting.get(each.name, 0) for each in senders}
+        queued = {(each.name,): each.waiting(service.store) for each in senders}
         yield _family("notifications_waiting", "Not yet delivered", "channel", queued)
         sent = {(each.name,): each.delivered for each in senders}
         yield _family("notifications_delivered_total", "Delivered", "channel", sent)

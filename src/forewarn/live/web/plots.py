@@ -4,6 +4,7 @@ import numpy as np
 
 from forewarn.alarms.base import Assessment
 from forewarn.alarms.states import OFF, STATES
+from forewarn.arrays import Floats
 from forewarn.data.spans import Span
 from forewarn.live.assets import LiveAsset
 from forewarn.live.history import OUTLINE_ROWS, Records, as_read_by, rows_of
@@ -67,7 +68,9 @@ def _scored(asset: LiveAsset, records: Records) -> Scored:
     """What the store keeps of a scored chunk. Per target, not per statistic, in `assessment`."""
     learned = asset.watch.learned
     rows = as_read_by(learned, asset.tags, rows_of(records))
-    expected, average, limit = (records[n].T.astype(float) for n in ("expected", "average", "limit"))
+    expected, average, limit = (
+        records[n].T.astype(float) for n in ("expected", "average", "limit")
+    )
     state, score, nothing = records["state"], records["score"], np.empty(0, bool)
     return Scored(
         time=rows.time,
@@ -84,10 +87,10 @@ def _scored(asset: LiveAsset, records: Records) -> Scored:
     )
 
 
-def _lines_of(learned: Learned, scored: Scored, tag: str) -> np.ndarray:
+def _lines_of(learned: Learned, scored: Scored, tag: str) -> Floats:
     actual = scored.readings[learned.tags.index(tag)]
     if tag not in learned.targets:
-        return actual[None]
+        return np.stack((actual,))
     at, assessment = learned.targets.index(tag), scored.assessment
     expected = scored.expected[at]
     return np.stack(

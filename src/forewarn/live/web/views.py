@@ -45,17 +45,19 @@ class EventView(BaseModel, extra="allow"):
 class AssetView(BaseModel):
     id: str
     name: str
-    state: str = Field("no_data", description=f"One of {', '.join(STATES)}.")
-    score: float | None = Field(None, description="Above 1: over the limit.")
-    tag: str | None = Field(None, description="The leading tag.")
-    time: str | None = Field(None, description="The stamp of the last verdict.")
-    event: EventView | None = Field(None, description="The open event.")
-    problem: str = Field("", description="Why there is no data, or why some was refused.")
+    state: str = Field(default="no_data", description=f"One of {', '.join(STATES)}.")
+    score: float | None = Field(default=None, description="Above 1: over the limit.")
+    tag: str | None = Field(default=None, description="The leading tag.")
+    time: str | None = Field(default=None, description="The stamp of the last verdict.")
+    event: EventView | None = Field(default=None, description="The open event.")
+    problem: str = Field(default="", description="Why there is no data, or why some was refused.")
     source: str = ""
-    tags: list[str] = Field([], description="The tags that it reads.")
-    monitor: int | None = Field(None, description="The version in use.")
-    rows: int = Field(0, description="Verdicts so far.")
-    readings: dict[str, int] = Field({}, description="Accepted readings, and each rule's count.")
+    tags: list[str] = Field(default=[], description="The tags that it reads.")
+    monitor: int | None = Field(default=None, description="The version in use.")
+    rows: int = Field(default=0, description="Verdicts so far.")
+    readings: dict[str, int] = Field(
+        default={}, description="Accepted readings, and each rule's count."
+    )
 
 
 class Sample(BaseModel):
@@ -138,7 +140,7 @@ def asset_view(service: Service, asset: LiveAsset, event: Logged | None) -> Asse
         score=current and current.score,
         tag=current and current.tag,
         time=iso(watch.newest_row, asset.zone),
-        event=event and event_view(service, event),
+        event=event_view(service, event) if event else None,
         problem=asset.problem or (_why_no_data(asset, moment) if state == "no_data" else ""),
         source=asset.source_name,
         tags=list(asset.tags),
@@ -216,7 +218,7 @@ def health(service: Service) -> Health:
 def _why_no_data(asset: LiveAsset, moment: int) -> str:
     watch = asset.watch
     if watch.heard is not None and moment - watch.heard > asset.silence:
-        return f"No usable readings for {describe_duration((moment - watch.heard) // SECOND * SECOND)}."
+        return f"No usable readings for {describe_duration(round(moment - watch.heard, -6))}."
     if watch.latest:
         return "A watched tag is missing, bad or frozen."
     return f"Waiting for readings from the source {asset.source_name}."
