@@ -61,6 +61,8 @@ LAYOUTS = {
     "no last line end": (HEAD + BODY).rstrip(),
     "whole lines quoted": '"Time,FT1,TT2"\n' + rows('"{t},{f},{c}"'),
     "time last": "FT1,TT2,Time\n" + rows("{f},{c},{t}"),
+    "day numbers under no heading": "Start,2024-10-26 13:00\n,FT1,TT2\n"
+    + "".join(f"{45591 + (13 + i / 6) / 24},{FLOW[i]},{TEMP[i]}\n" for i in range(3)),
     "pandas index": ",Time,FT1,TT2\n" + rows("{i},{t},{f},{c}"),
     "R row names": HEAD + rows('"{i}",{t},{f},{c}'),
     "row numbers": "No.,Time,FT1,TT2\n" + rows("{i},{t},{f},{c}"),

@@ -127,9 +127,11 @@ def _has_date_parts(rows: list[list[str]]) -> bool:
 
 def _is_unnamed_count(cells: list[str]) -> bool:
     """Numbers with no heading are stamps only if they rise steadily."""
-    numbers = as_floats(pl.Series(cells[1:], dtype=pl.String))
-    steps = np.diff(numbers[~np.isnan(numbers)])
-    return not cells[0] and len(steps) > 1 and bool((steps > 0).all())
+    numbers = as_floats(pl.Series(cells, dtype=pl.String))
+    rows = np.flatnonzero(~np.isnan(numbers))
+    if len(rows) < 3 or (rows[0] and cells[rows[0] - 1]):
+        return False
+    return bool(np.mean(np.diff(numbers[rows]) > 0) > 0.95)
 
 
 def _first_row(rows: list[list[str]], marks: list[bool], anchor: int | None) -> int:

@@ -35,6 +35,13 @@ def known_zone(zone: str | None) -> str:
         return "UTC"
 
 
+def distinct_stamps(stamps: Stamps) -> Stamps:
+    """Sorted, and each once. Far quicker than numpy's `unique` on stamps that are nearly sorted."""
+    stamps = np.sort(stamps, kind="stable")
+    fresh = stamps[1:] != stamps[:-1]
+    return stamps if fresh.all() else stamps[np.append(True, fresh)]
+
+
 def usual_step(stamps: Stamps) -> int:
     """The median time between sorted stamps (the lower of two middles); 0 for a single one."""
     if len(stamps) < 2:

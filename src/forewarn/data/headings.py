@@ -1,6 +1,7 @@
 """Which of the rows above the data names the tags, and which give units and descriptions."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -46,7 +47,7 @@ def split_heading(text: str) -> tuple[str, str]:
 
 def tag_names(headings: Sequence[str]) -> list[tuple[str, str]]:
     """A distinct name and a unit for each heading. What tells two apart stays in their names."""
-    headings = [_unguarded(text) for text in headings]
+    headings = [plain_name(text) for text in headings]
     split = [split_heading(text) for text in headings]
     uses = Counter(_stem(text) for text in set(headings))
     split = [
@@ -77,8 +78,10 @@ def distinct(names: Sequence[str]) -> list[str]:
     return result
 
 
-def _unguarded(text: str) -> str:
-    """Undo `spreadsheet_text`."""
+def plain_name(text: str) -> str:
+    """A name on one line, in one spelling of its accents, and with `spreadsheet_text` undone."""
+    text = unicodedata.normalize("NFC", re.sub("[\u200b\ufeff]", "", text))
+    text = re.sub(r"[\x00-\x1f\x7f-\xa0]+", " ", text).strip()
     guarded = text.startswith("'") and text.lstrip("' ").startswith(FORMULA_LEADS)
     return text[1:] if guarded else text
 
@@ -152,7 +155,10 @@ def _score_as_names(row: Sequence[str], label: int, values: Sequence[int]) -> fl
     codes = sum(_CODE.fullmatch(cell[:200]) is not None for cell in cells) / len(cells)
     figures = sum(not any(map(str.isalpha, cell)) for cell in cells) / len(cells)
     coverage = 2 * (len(cells) + len(set(cells))) / len(values)
-    return max(coverage + hint + 2 * codes - 3 * _unit_share(cells) - 2 * figures, 0.1)
+    wordiness = min(sum(cell.count(" ") for cell in cells) / len(cells), 5) / 20
+    generic = any(uses > 1 and cell in words.VALUE for cell, uses in Counter(cells).items())
+    unlike = 3 * _unit_share(cells) + 2 * figures + 3 * generic + wordiness
+    return max(coverage + hint + 2 * codes - unlike, 0.1)
 
 
 def read_legend(rows: list[list[str]], tags: Sequence[str]) -> dict[str, tuple[str, str, str]]:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forewarn.arrays import DAY, MINUTE, Floats, Stamps
-from forewarn.data.clock import show_time
+from forewarn.data.clock import distinct_stamps, show_time
 from forewarn.data.findings import Findings
 from forewarn.data.options import option_hint
 from forewarn.data.part import Part
@@ -25,10 +25,7 @@ def all_tags(parts: Sequence[Part]) -> list[str]:
 
 def all_stamps(parts: Sequence[Part]) -> Stamps:
     """The distinct stamps of the parts, sorted."""
-    stamps = np.concatenate([part.stamps for part in parts])
-    stamps.sort(kind="stable")
-    fresh = np.append(True, stamps[1:] != stamps[:-1])
-    return stamps if fresh.all() else stamps[fresh]
+    return distinct_stamps(np.concatenate([part.stamps for part in parts]))
 
 
 def without_placeholders(part: Part, findings: Findings) -> Part:
@@ -55,7 +52,7 @@ def in_order(part: Part, findings: Findings, naive: bool, averaging: bool) -> Pa
     merged = Part.of(part.tags, merge.windows(blocks))
     conflicts = np.concatenate(merge.conflicts)
     if naive:
-        refuse_clock_change(stamps, np.unique(conflicts))
+        refuse_clock_change(stamps, distinct_stamps(conflicts))
     if not averaging and len(conflicts) > max(len(part) // 5, 2):
         rounded = " The seconds may have been lost." if not (stamps % MINUTE).any() else ""
         raise DataError(

@@ -34,6 +34,7 @@ _SUSPECTS = (
 )
 """These are sentinels in a file where the tag's other readings are nowhere near them."""
 
+_SAMPLE = 60
 _SWITCH = {"true": 1.0, "false": 0.0, "on": 1.0, "off": 0.0, "wahr": 1.0, "falsch": 0.0}
 _MARK_OF = {"point": ".", "comma": ",", None: None}
 _OTHER = {".": ",", ",": "."}
@@ -99,6 +100,7 @@ class NumberReader:
         """Look at a sample of a column."""
         habits = self._habits[column]
         texts = [cell for cell in cells if cell]
+        texts = texts[:: len(texts) // _SAMPLE + 1]
         numerals = [(text, numeral) for text in texts if (numeral := read_numeral(text))]
         switches = sum(text.lower() in _SWITCH for text in texts)
         habits.switch = not numerals and 2 * switches > len(texts)
@@ -129,6 +131,9 @@ class NumberReader:
             read = self._read_rest(column, cells, rows, text)
         else:
             read = self.read_series(cells, column)
+        if cells.dtype == pl.Float64 and self._delimiter and (spelt := cells.is_nan()).any():
+            nans = pl.DataFrame({"row": spelt.arg_true(), "text": "NaN"})
+            read.words = nans if read.words is None else pl.concat([read.words, nans])
         if may_hold_sentinels(read.values, -999, 9999):
             values = read.values.to_numpy()
             take_out(read, is_sentinel(values) | _lone_suspects(values))
@@ -142,7 +147,7 @@ class NumberReader:
         if self.mark is None and self._delimiter in (";", "\t", "|"):
             self._look_for_marks(column, text)
         values = self._read_usual(column, text)
-        rows = (values.is_null() & text.is_not_null()).arg_true()
+        rows = (values.is_nan().fill_null(True) & text.is_not_null()).arg_true()
         return self._read_rest(column, values, rows, text.gather(rows))
 
     def finish(self) -> None:

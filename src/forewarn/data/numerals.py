@@ -12,7 +12,8 @@ _NUMERAL = re.compile(
     rf"(?P<sign>[-+]?) ?(?P<digits>[0-9]{{1,3}}(?:[{_SPACES}][0-9]{{3}})+(?:[.,][0-9]+)?(?![0-9])"
     r"|[.,]?[0-9][0-9.,]*)(?P<power>[eE][-+]?[0-9]{1,3})?(?P<minus>-$)?\s*(?P<suffix>.*)"
 )
-_PLAIN = str.maketrans("−–", "--")
+_PLAIN = {ord("−"): "-", ord("–"): "-"} | {0xFEE0 + code: chr(code) for code in range(0x2B, 0x3A)}
+"""Typeset minus signs, and full-width digits and marks."""
 _GROUPED = r"[1-9][0-9]{0,2}(?:_[0-9]{3})+|[1-9][0-9]?(?:_[0-9]{2})+_[0-9]{3}"
 _WITH_MARK = {
     mark: re.compile(rf"(?:[0-9]*|{_GROUPED.replace('_', re.escape(other))})(?:[{mark}][0-9]*)?")

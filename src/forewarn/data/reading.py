@@ -145,7 +145,7 @@ def _cells_of(source: Source, options: ReadOptions, findings: Findings) -> Itera
     if source.kind == "text":
         yield DelimitedCells(source, options.encoding, findings)
     elif source.kind == "workbook":
-        yield from read_sheets(source, options.sheet, findings)
+        yield from read_sheets(source, options, findings)
     else:
         content = source.path.resolve() if source.path else source.whole()
         yield TypedCells(source.stem, pl.scan_parquet(content, glob=False, hive_partitioning=False))

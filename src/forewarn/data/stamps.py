@@ -9,7 +9,7 @@ import polars as pl
 from forewarn.arrays import DAY, HOUR, MINUTE, SECOND, Flags, Floats, Integers, Stamps
 from forewarn.data import dates
 from forewarn.data.cells import as_text
-from forewarn.data.clock import usual_step
+from forewarn.data.clock import distinct_stamps, usual_step
 from forewarn.data.dates import Day, read_day
 from forewarn.data.findings import Findings, listed, quoted
 from forewarn.data.options import ReadOptions, option_hint
@@ -23,6 +23,8 @@ _EPOCH_SECONDS = (3e8, 4.2e9)  # 1979 to 2103.
 _DATE_DIGITS = (19700101, 21001232)
 _ISO = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}([ T])[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]{1,9})?")
 _FIRST, _LAST = (np.datetime64(day, "us").astype(int) for day in ("1600-01-01", "9999-12-30"))
+_ENOUGH_BLOCKS = 8
+_MOST_CLOCKS = 200_000
 _ORDER_IN_WORDS = {"dmy": "day, month, year", "mdy": "month, day, year", "ymd": "year, month, day"}
 
 
@@ -92,6 +94,7 @@ class StampReader:
         self._days: list[Day] = []
         self._number_of: dict[str, int] = {}
         self._blocks: list[tuple[Stamps, Integers | None]] = []
+        self._clocks = pl.DataFrame(schema={"of_day": int, "ahead": int, "clock": str})
         self._iso = True
         self._zoned: dict[bool, object] = {}  # An example of each kind of stamp that was seen.
         self._offsets: set[int] = set()
@@ -155,8 +158,7 @@ class StampReader:
         day_texts, which_day = _distinct(split["day"])
         numbers = np.array([self._number(day) for day in day_texts], np.int64)
         known = [self._days[number] if number >= 0 else None for number in numbers]
-        clocks, which_clock = _distinct(split["clock"])
-        of_day, ahead = (values[which_clock] for values in _read_clocks(clocks))
+        of_day, ahead = self._look_up(split["clock"])
         named = [MISSING if day is None or day.ahead is None else day.ahead for day in known]
         ahead = np.where(ahead == MISSING, np.array(named, np.int64)[which_day], ahead)
         days = numbers[which_day]
@@ -169,6 +171,16 @@ class StampReader:
             stamps[~valid], days[~valid] = stamps_of_numbers(serial)[0], -1
         self._see_zones(cells, zoned, valid)
         return stamps, days
+
+    def _look_up(self, clocks: pl.Series) -> tuple[Integers, Integers]:
+        """Times of day come back every day, so each is parsed once."""
+        known = self._clocks if self._clocks.height < _MOST_CLOCKS else self._clocks.clear()
+        found = clocks.to_frame().join(known, "clock", "left", maintain_order="left")
+        if found["of_day"].has_nulls():
+            new = clocks.filter(found["of_day"].is_null()).unique()
+            self._clocks = known = pl.concat([known, _read_clocks(new)])
+            found = clocks.to_frame().join(known, "clock", "left", maintain_order="left")
+        return found["of_day"].to_numpy(), found["ahead"].to_numpy()
 
     def _number(self, text: str) -> int:
         if text not in self._number_of:
@@ -213,9 +225,9 @@ class StampReader:
                 f"Give {option_hint('timezone', 'America/Chicago')} or the like."
             )
 
-    def _stamps(self, order: str) -> Stamps:
+    def _stamps(self, order: str, blocks: int | None = None) -> Stamps:
         starts = np.array([*(d.starts.get("", d.starts.get(order)) for d in self._days), 0])
-        parts = [s if days is None else s + starts[days] for s, days in self._blocks]
+        parts = [s if days is None else s + starts[days] for s, days in self._blocks[:blocks]]
         return np.concatenate([np.empty(0, np.int64), *parts])
 
     def _settle_order(self, given: str | None, findings: Findings, proven: set[str]) -> str:
@@ -265,7 +277,7 @@ class StampReader:
 
     def _runs_on(self, order: str) -> bool:
         """Whether rows a few hours apart at most pass half of the changes of date smoothly."""
-        stamps = np.unique(self._stamps(order))
+        stamps = distinct_stamps(self._stamps(order, _ENOUGH_BLOCKS))
         step = usual_step(stamps)
         jumps = np.diff(stamps)[np.diff(stamps // DAY) > 0]
         smooth = int((jumps <= max(3 * step, HOUR)).sum())
@@ -286,12 +298,13 @@ class StampReader:
 
 def _distinct(column: pl.Series) -> tuple[pl.Series, Integers]:
     """The distinct cells, and each cell's place among them."""
-    distinct = column.unique(maintain_order=True)
-    places = column.replace_strict(distinct, pl.int_range(len(distinct), eager=True))
-    return distinct, places.to_numpy().astype(np.int64, copy=False)
+    runs = column.rle().struct.unnest()
+    distinct = runs["value"].unique(maintain_order=True)
+    places = runs["value"].cast(pl.Enum(distinct)).to_physical().to_numpy()
+    return distinct, np.repeat(places.astype(np.int64), runs["len"].to_numpy())
 
 
-def _read_clocks(clocks: pl.Series) -> tuple[Integers, Integers]:
+def _read_clocks(clocks: pl.Series) -> pl.DataFrame:
     """Microseconds after midnight, and ahead of UTC; either may be MISSING."""
 
     def number(name: str) -> pl.Expr:
@@ -315,4 +328,4 @@ def _read_clocks(clocks: pl.Series) -> tuple[Integers, Integers]:
         )
         .fill_null(MISSING)
     )
-    return read["of_day"].to_numpy(), read["ahead"].to_numpy()
+    return read.with_columns(clock=clocks)

@@ -14,7 +14,7 @@ from forewarn.data.assets import Labels, rows_of_asset
 from forewarn.data.cells import Block
 from forewarn.data.codes import QualityReader
 from forewarn.data.findings import Findings, listed, quoted
-from forewarn.data.headings import tag_names
+from forewarn.data.headings import plain_name, tag_names
 from forewarn.data.layout import Layout, Track
 from forewarn.data.numbers import NumberReader, Read
 from forewarn.data.options import ReadOptions
@@ -182,7 +182,10 @@ class TrackReader:
         order = np.argsort(codes, kind="stable")
         order = order if chosen is None else order[chosen[order]]
         groups = np.split(order, np.searchsorted(codes[order], np.arange(1, len(texts))))
-        for text, (tag, unit), rows in zip(texts, tag_names(texts), groups, strict=True):
+        spellings = list(dict.fromkeys(map(plain_name, texts)))
+        named = dict(zip(spellings, tag_names(spellings), strict=True))
+        for text, rows in zip(texts, groups, strict=True):
+            tag, unit = named[plain_name(text)]
             if not text or _MARKER.fullmatch(text):
                 findings.count("Rows that are no tag's, left out", len(rows), text or None)
             elif len(rows):

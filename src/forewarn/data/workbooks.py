@@ -5,21 +5,23 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
+from functools import partial
 
 import polars as pl
 
 from forewarn.data import limits
 from forewarn.data.cells import TextCells
 from forewarn.data.findings import Findings, quoted
+from forewarn.data.options import ReadOptions
 from forewarn.data.sources import Source
 from forewarn.errors import DataError, OptionError, suggest
 
 
-def read_sheets(source: Source, wanted: str | None, findings: Findings) -> Iterator[TextCells]:
+def read_sheets(source: Source, options: ReadOptions, findings: Findings) -> Iterator[TextCells]:
     """Each visible sheet that has cells, or the wanted one."""
     import fastexcel
 
-    content = source.whole()
+    content, wanted = source.whole(), options.sheet
     try:
         if content.startswith(b"PK"):
             _check_size(content)
@@ -29,10 +31,17 @@ def read_sheets(source: Source, wanted: str | None, findings: Findings) -> Itera
             if wanted is None and sheet.visible != "visible":
                 findings.say(f"The hidden sheet {quoted(name)} is left out.")
             elif sheet.width and sheet.height:
+                load = partial(workbook.load_sheet, name, header_row=None, skip_rows=0)
                 text = sheet.to_polars()
-                if text.select(pl.any_horizontal(pl.all().str.contains(_CUT_SHORT).any())).item():
-                    exact = workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="float")
-                    text = pl.DataFrame(map(_with_all_digits, text, exact.to_polars()))
+                if _has(text, _CUT_SHORT):
+                    text = pl.DataFrame(
+                        map(_with_all_digits, text, load(dtypes="float").to_polars())
+                    )
+                if options.decimal == "comma" or _has(text, _WITH_COMMA):
+                    # Only true numbers load as flags, which tells them from numbers typed as text.
+                    text = pl.DataFrame(
+                        map(_without_point, text, load(dtypes="boolean").to_polars())
+                    )
                 unnamed = re.fullmatch(r"(?i)(sheet|tabelle|feuil|hoja|data) ?\d*", name)
                 yield TextCells(source.stem if unnamed else name, text)
     except BaseException as error:
@@ -51,6 +60,18 @@ def is_panic(error: BaseException) -> bool:
 
 # fastexcel writes numbers as text with nine decimals at most.
 _CUT_SHORT = r"^-?(\d+\.\d{5,}|0)$"
+_WITH_COMMA = r"^\s*-?[\d.]+,\d"
+
+
+def _has(text: pl.DataFrame, pattern: str) -> bool:
+    return bool(text.select(pl.any_horizontal(pl.all().str.contains(pattern).any())).item())
+
+
+def _without_point(text: pl.Series, flags: pl.Series) -> pl.Series:
+    """Write true numbers so that no decimal mark can change them: 1.234 as 1234e-3."""
+    decimals = text.str.extract(r"^-?\d+\.(\d+)$").str.len_bytes().cast(pl.String)
+    neutral = text.str.replace(".", "", literal=True) + "e-" + decimals
+    return neutral.zip_with(flags.is_not_null() & neutral.is_not_null(), text).alias(text.name)
 
 
 def _with_all_digits(text: pl.Series, exact: pl.Series) -> pl.Series:

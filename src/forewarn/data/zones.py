@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from forewarn.arrays import DAY, HOUR, MINUTE, Flags, Stamps
-from forewarn.data.clock import show_time, time_series, usual_step
+from forewarn.data.clock import distinct_stamps, show_time, time_series, usual_step
 from forewarn.data.findings import Findings
 from forewarn.data.options import option_hint
 from forewarn.data.store import BLOCK_CELLS
@@ -59,7 +59,7 @@ def _second_pass(wall: Stamps) -> Flags:
     turns = np.flatnonzero(np.diff(wall) < 0)
     if len(turns) == 1:
         return np.arange(len(wall)) > turns[0]
-    return (~pl.Series(wall).is_first_distinct()).to_numpy()
+    return np.asarray(~pl.Series(wall).is_first_distinct())
 
 
 def _refusal(stamp: int) -> DataError:
@@ -83,23 +83,22 @@ def refuse_clock_change(in_file: Stamps, conflicting: Stamps) -> None:
 
     `conflicting` are the distinct stamps that have several different readings, sorted.
     """
-    steps = np.diff(in_file if in_file[0] <= in_file[-1] else in_file[::-1])
-    distinct = np.unique(in_file[:100_000])
-    step = usual_step(distinct)
+    ordered = in_file if in_file[0] <= in_file[-1] else in_file[::-1]
+    step = usual_step(distinct_stamps(in_file[:100_000]))
     hours, counts = np.unique(conflicting // HOUR, return_counts=True)
     alone = ~np.isin(hours + 1, hours) & ~np.isin(hours - 1, hours)
     whole = 2 * counts * step >= HOUR
     at_night = (hours + 1) % 24 < 5
     likely = _is_night_of_change(hours * HOUR) | (at_night & (counts > 1))
-    if (found := alone & whole & likely).any():
+    years = 1 + (in_file.max() - in_file.min()) // (300 * DAY)
+    if (found := alone & whole & likely).any() and np.sum(whole & (counts > 1)) <= years:
         raise _refusal(hours[found][0] * HOUR)
     # Stamps that never coincide still show the change, as one step back in a sorted file.
-    back = np.flatnonzero(steps < 0)
-    if len(back) <= 1 + (distinct[-1] - distinct[0]) // (300 * DAY) and len(distinct) > 1:
-        ordered = in_file if in_file[0] <= in_file[-1] else in_file[::-1]
+    back = np.flatnonzero(ordered[1:] < ordered[:-1])
+    if len(back) <= years:
         after = ordered[back + 1]
         same_hour = after // HOUR == ordered[back] // HOUR
-        found = same_hour & (steps[back] < -30 * MINUTE) & _is_night_of_change(after)
+        found = same_hour & (ordered[back] - after > 30 * MINUTE) & _is_night_of_change(after)
         copies = np.count_nonzero(np.isin(in_file, after)) > len(after)
         if found.any() and not copies:
             raise _refusal(after[found][0])
