@@ -4,7 +4,7 @@
 
 Simulated wear goes through a monitor's stream: a heater fouls or a turbine loses efficiency, at a
 steady, rising or falling pace, and passes its limit after 4 to 20 days. Forecasts are read at 40,
-60 and 80% of that time. The truth is when the two-day mean of the true deviation passes the limit.
+60 and 80% of that time. The truth is when the two-day mean of the residual does pass the limit.
 
 The straight line is fitted to the last quarter, half or all of the same history, and the best of
 the three is shown. A line that never reaches the limit, or a forecast with no far end, counts as
@@ -66,16 +66,18 @@ def wear_cases(seed):
     parts = zip(ages[:-1] * life, np.diff(size * pace(ages)), strict=True)
     faults = [Fault(kind, part, ONSET + int(age), int(ages[1] * life)) for age, part in parts]
     run = {"days": (ONSET + OVERRUN * life) / DAY, "step": STEP, "seed": seed}
-    worn, healthy = simulate(plant, faults=faults, **run).frame, simulate(plant, **run).frame
-    true = (worn[tag] - healthy[tag]).abs().rolling_mean(2 * DAY // STEP, center=True).to_numpy()
-    onset, end = ONSET // STEP, int((ONSET + life) // STEP)
-    limit = round(float(true[end]), 2)
-    end = int(np.argmax(true >= limit))
+    worn, asset = (
+        simulate(plant, faults=faults, **run).frame,
+        tomllib.loads(PLANTS[plant].asset_text),
+    )
+    healthy = worn[: HEALTHY_DAYS * DAY // STEP]
+    residuals = forewarn.fit(healthy, asset=asset).score(worn).residuals[tag].fill_nan(None)
+    residuals = residuals.fill_null(strategy="forward") * np.sign(residuals[-1000:].mean())
+    true = residuals.rolling_mean(2 * DAY // STEP, center=True).to_numpy()
+    onset, limit = ONSET // STEP, round(float(true[int((ONSET + life) // STEP)]), 2)
+    end, residuals = int(np.argmax(true >= limit)), residuals.to_numpy()
 
-    asset = tomllib.loads(PLANTS[plant].asset_text) | {"limits": {tag: limit}}
-    monitor = forewarn.fit(worn[: HEALTHY_DAYS * DAY // STEP], asset=asset)
-    residuals = monitor.score(worn).residuals[tag].fill_nan(None).fill_null(strategy="forward")
-    residuals = residuals.to_numpy() * np.sign(residuals[-1000:].mean())
+    monitor = forewarn.fit(healthy, asset=asset | {"limits": {tag: limit}})
     stream, done = monitor.stream(), 0
     for share in (0.4, 0.6, 0.8):
         row = int(onset + share * (end - onset))
@@ -119,7 +121,11 @@ def show(title, unit, found):
         most = 3 * np.array([case.age for case in made])
         early, middle, late = np.array([case.interval for case in made]).T
         covered = np.mean((early <= truth) & (truth <= late))
-        guesses = [middle, (early + np.minimum(late, most)) / 2, *np.array([c.lines for c in made]).T]
+        guesses = [
+            middle,
+            (early + np.minimum(late, most)) / 2,
+            *np.array([c.lines for c in made]).T,
+        ]
         errors = np.abs(np.minimum(guesses, most) - truth).mean(axis=1)
         print(
             f"| {f'{share:.0%}' if share else 'all'} | {len(made)} of {len(cases)} | {covered:.0%} "

@@ -47,16 +47,22 @@ class Diagnoser:
         self._unknown = ~relations.conditions & [tag not in with_role for tag in tags]
         self._twins = _twins(relations)
 
-    def findings(self, offsets: Floats, position: float, rows: float) -> dict[str, Any]:
-        """Fields of an `Event`, from `rows` rows' mean offsets, NaN for a dead tag.
+    def findings(self, stretches: Sequence[tuple[Floats, float]]) -> dict[str, Any]:
+        """Fields of an `Event`, from the stretch that shows the fault most clearly.
 
-        `sensor` and `bias` are further keys, for a sensor that is among the first.
+        A stretch is a mean vector of `tally`, and its number of rows. `sensor` and `bias` are
+        further keys, for a sensor that is among the first.
         """
-        alive = np.isfinite(offsets)
-        if alive.sum() < 2:
+        count = len(self._tags)
+        options = []
+        for vector, rows in stretches:
+            alive = np.isfinite(vector[:count])
+            if alive.sum() >= 2:
+                scales = self._scales_for(alive, rows)
+                options.append((scales, np.where(alive, vector[:count], 0.0), alive, vector))
+        if not options:
             return {}
-        scales = self._scales_for(alive, rows)
-        known = np.where(alive, offsets, 0.0)
+        scales, known, alive, vector = max(options, key=lambda each: each[0].clarity(each[1]))
         misfits = scales.weigh(known)
         verdict = decide(misfits, self._cones, self._unknown & ~self._twins[:, alive].any(axis=1))
         if not verdict.ties:
@@ -73,7 +79,7 @@ class Diagnoser:
         if sensors := [each.sensor for each in verdict.first if each.sensor is not None]:
             found |= {"sensor": self._tags[sensors[0]], "bias": float(misfits.biases[sensors[0]])}
         if self._asset and self._cones and verdict.kind != "sensor":
-            readings = self._relations.readings(offsets, position)
+            readings = self._relations.readings(vector[:count], vector[count])
             if cost := estimate_cost(self._asset, self._tags, readings, deviations):
                 found["loss"] = wording.loss_sentence(cost, verdict.kind == "equipment")
                 found["loss_mw"] = cost.megawatts
@@ -93,7 +99,9 @@ class Diagnoser:
 def _twins(relations: Relations) -> Flags:
     """(tags, tags): the pairs that measure the same thing."""
     scale = relations.scale
-    covariance = (np.atleast_2d(np.cov(relations.curves)) + relations.covariances[0]) * np.outer(scale, scale)
+    covariance = (np.atleast_2d(np.cov(relations.curves)) + relations.covariances[0]) * np.outer(
+        scale, scale
+    )
     variance = np.diag(covariance)
     apart = variance[:, None] + variance - 2 * covariance
     apart += np.subtract.outer(relations.mean, relations.mean) ** 2

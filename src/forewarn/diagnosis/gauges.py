@@ -26,6 +26,7 @@ class Gauges:
     """The targets, then any other tag or indicator that has a limit."""
 
     names: list[str]
+    labels: list[str]
     units: list[str]
     limits: Floats
     """The user's; NaN where there is none."""
@@ -52,10 +53,11 @@ class Gauges:
         by_tag = np.hstack([own, np.zeros((len(tags), 1 + len(targets)))])
         by_tag[lines] = np.eye(by_tag.shape[1])[len(tags) + 1 :]
         slopes = {tag: np.eye(len(tags))[tags.index(tag)] for tag in limits if tag in tags}
-        units = dict(units)
+        units, labels = dict(units), {}
         for each in asset.indicators if asset else ():
             if each.name in limits and set(each.sources) <= set(tags):
                 slopes[each.name], units[each.name] = _slopes(each, tags, relations), each.unit
+                labels[each.name] = each.label
         further = [name for name in slopes if name not in targets]
         matrix = np.reshape([slopes[name] for name in further], (-1, len(tags)))
         defaults = _default_tolerances(relations, tags, units, usual, asset)
@@ -66,6 +68,7 @@ class Gauges:
         given = np.array([limits.get(name, np.nan) for name in names], float)
         return cls(
             names,
+            [labels.get(name, name) for name in names],
             [units.get(name, "") for name in names],
             given,
             np.where(np.isnan(given), tolerable + [np.inf] * len(further), given),

@@ -8,13 +8,14 @@ BINS = 96
 _WIDTHS = 6
 _FACTOR = 3
 """Each width is this many times the one before."""
+_NEVER = -(2**62)
 
 
 def start(series: int) -> Memory:
     return {
         "pending": np.zeros((2, series)),
         "bins": np.zeros((_WIDTHS, BINS, 2, series), np.float32),
-        "numbers": np.full((_WIDTHS, BINS), np.iinfo(np.int64).min),
+        "numbers": np.full((_WIDTHS, BINS), _NEVER),
     }
 
 
@@ -49,7 +50,7 @@ def recall(memory: Memory, series: int) -> tuple[Floats, Floats, int, int]:
         values, loads = np.where(there, sums / np.maximum(counts, 1), np.nan).astype(float)
         seen = values[there]
         older = memory["numbers"][min(width + 1, _WIDTHS - 1)]
-        whole = not ((older > np.iinfo(np.int64).min) & (older < wanted[0] // _FACTOR)).any()
+        whole = not ((older > _NEVER) & (older < wanted[0] // _FACTOR)).any()
         if whole or (len(seen) > BINS / 2 and _began_quietly(seen)):
             break
     first = int(there.argmax())

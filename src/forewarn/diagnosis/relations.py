@@ -60,7 +60,7 @@ class Relations:
         offsets = (standard - curves @ basis) * known
         longest = min(_LONGEST_SPAN / interval, len(position) / max(_FEWEST_SPANS, len(sample)))
         # Powers of four keep each span inside one run of the sample.
-        spans = [span for span in 4 ** np.arange(6) if span <= max(longest, 1)]
+        spans = [span for span in (1, 4, 16, 64, 256, 1024) if span <= max(longest, 1)]
         covariances = np.array([_covariance(offsets, known, span) for span in spans])
         return cls(mean, scale, conditions, axis, curves, float(low), float(high), covariances)
 
@@ -85,11 +85,13 @@ class Relations:
         readings: Floats = self.curves @ _hats(np.array([place]))[:, 0] + offsets
         return self.mean + self.scale * readings
 
-    def offsets(self, values: Floats) -> Floats:
-        """(tags, rows): how far readings lie from the curves, in standard units."""
+    def expected(self, values: Floats) -> Floats:
+        """(tags, rows): each response as the conditions foretell it; the conditions as they are."""
         found = np.empty((values.shape[1], len(self.mean) + 1))
         _offsets_of_rows(np.ascontiguousarray(values), *self.shape, found)
-        return found.T[:-1]
+        offsets, given = found.T[:-1], self.conditions
+        deviations = self.scale[:, None] * offsets + self.deviations()[:, given] @ offsets[given]
+        return np.where(given[:, None], values, values - deviations)
 
     def deviations(self, alive: Flags | None = None, span: int = -1) -> Floats:
         """The matrix that turns offsets into actual minus expected, in each tag's unit.

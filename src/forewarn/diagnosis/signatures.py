@@ -82,7 +82,7 @@ def _share(
     if not proof or follower.leader not in lines:
         return follower.share
     line, leader = lines[follower.role], lines[follower.leader]
-    given = [leader, *(at for at in np.flatnonzero(relations.conditions) if at not in proof)]
+    given = np.append(leader, np.setdiff1d(np.flatnonzero(relations.conditions), proof))
     covariance = relations.covariance()
     slopes = np.linalg.solve(covariance[np.ix_(given, given)], covariance[given, line])
     follows = slopes[0] * relations.scale[line] / relations.scale[leader] > 0.5

@@ -22,12 +22,16 @@ _OPENED, _WORSENED, _CLEARED, _NO_CHANGE = range(4)
 # The counters. The rows of an event include those over the limit just before it opened.
 IS_OPEN, START, LAST_ALARM, ROWS, GRADE, NOW, _GATHERING, _BIN, _WAIT = range(9)
 # The totals.
-PEAK, WEIGHT, SQUARED_WEIGHT = range(3)
-# The vectors: the last three, then sums with their weights.
-_NEW, _BEFORE, _EARLIER, _RECENT, _RECENT_WEIGHT, WORST, WORST_WEIGHT = range(7)
+PEAK, _WEIGHT, _SQUARED_WEIGHT = range(3)
+# The vectors: the last three, then sums, each followed by its weights.
+_NEW, _BEFORE, _EARLIER, _LATELY, _RECENT, _WORST = 0, 1, 2, 3, 5, 7
 # Per target, over the rows in alarm.
 LEAD, RESIDUAL, COUNT = range(3)
 
+FEWEST_ROWS = 3
+"""For a diagnosis."""
+_WILD = 5.0
+"""In standard units. A reading further off must not haunt a later event."""
 _EVERY_ROW = 256
 """An event's first rows are all sampled."""
 
@@ -37,17 +41,27 @@ def start(tags: int, targets: int, gauges: int) -> Memory:
     return {
         "counters": np.zeros(9, np.int64),
         "totals": np.zeros(3),
-        "vectors": np.zeros((7, tags + 1 + gauges)),
+        "vectors": np.zeros((9, tags + 1 + gauges)),
         "targets": np.zeros((3, targets)),
         **history.start(1 + gauges),
     }
 
 
 def worst_stretch(memory: Memory) -> tuple[Floats, float]:
-    """The event's mean vector, NaN where much of it is missing; and how many rows it is worth."""
-    vectors, totals = memory["vectors"], memory["totals"]
-    weights = np.where(vectors[WORST_WEIGHT] > 0.5 * totals[WEIGHT], vectors[WORST_WEIGHT], np.nan)
-    return vectors[WORST] / weights, max(totals[WEIGHT] ** 2 / totals[SQUARED_WEIGHT], 1.0)
+    """The event's mean vector, and how many rows it is worth."""
+    totals = memory["totals"]
+    return _mean(memory, _WORST), max(totals[_WEIGHT] ** 2 / totals[_SQUARED_WEIGHT], 1.0)
+
+
+def lately(memory: Memory) -> tuple[Floats, float]:
+    """The like for the latest rows, in alarm or not. A slow fault shows there before its alarm."""
+    return _mean(memory, _LATELY), max(memory["vectors"][_LATELY + 1].max(), 1.0)
+
+
+def _mean(memory: Memory, at: int) -> Floats:
+    """NaN where half of the weight is missing."""
+    sums, weights = memory["vectors"][at : at + 2]
+    return np.asarray(sums / np.where(weights > 0.5 * weights.max(), weights, np.nan))
 
 
 @kernel
@@ -59,8 +73,8 @@ def follow(
     leading: NDArray[np.int32],
     is_open: Flags,
     cleaned: Floats,
-    actual: Floats,
     expected: Floats,
+    lines: Integers,
     mean: Floats,
     scale: Floats,
     axis: Floats,
@@ -94,14 +108,20 @@ def follow(
         sampled = faulty and (due or counters[ROWS] < _EVERY_ROW)
         if due or sampled:
             locate(cleaned, row, mean, scale, axis, curves, low, high, new)
-            for target in range(len(actual)):
-                new[tags + 1 + target] = actual[target, row] - expected[target, row]
+            for target in range(len(lines)):
+                new[tags + 1 + target] = cleaned[lines[target], row] - expected[target, row]
             for gauge in range(len(weights)):
                 total = 0.0
                 for at in range(weights.shape[1]):
                     total += weights[gauge, at] * new[at] if weights[gauge, at] else 0.0
                 new[weights.shape[1] + gauge] = total
         if due and not np.isnan(score[row]):
+            keep = max(1 - stride / (2 * memory), 0.5)
+            for at in range(tags + 1):
+                there = np.isfinite(new[at])
+                offset = min(max(new[at], -_WILD), _WILD) if there else 0.0
+                vectors[_LATELY, at] = keep * vectors[_LATELY, at] + stride * offset
+                vectors[_LATELY + 1, at] = keep * vectors[_LATELY + 1, at] + stride * there
             if time[row] // width != counters[_BIN]:
                 if pending[1, 0]:
                     close_bin(counters[_BIN], pending, bins, numbers)
@@ -119,6 +139,8 @@ def follow(
             totals[:], targets[:], vectors[_RECENT:] = 0.0, 0.0, 0.0
             vectors[_BEFORE], vectors[_EARLIER] = new, new
         counters[ROWS] += 1
+        if counters[ROWS] == FEWEST_ROWS:  # until now, a spike could not be told from the fault
+            totals[_WEIGHT:], vectors[_RECENT:] = 0.0, 0.0
         level = 0.0
         if sampled:
             rows = 1 if counters[ROWS] <= _EVERY_ROW else stride
@@ -128,8 +150,8 @@ def follow(
         counters[LAST_ALARM] = time[row]
         totals[PEAK] = max(totals[PEAK], score[row])
         targets[LEAD, leading[row]] += score[row]
-        for target in range(len(actual)):
-            residual = actual[target, row] - expected[target, row]
+        for target in range(len(lines)):
+            residual = cleaned[lines[target], row] - expected[target, row]
             if np.isfinite(residual):
                 targets[RESIDUAL, target] += residual
                 targets[COUNT, target] += 1
@@ -159,15 +181,15 @@ def _absorb(vectors: Floats, totals: Floats, tolerable: Floats, rows: int, memor
         vectors[_NEW, at] = new
         if at >= first_gauge and np.isfinite(new):
             vectors[_RECENT, at] = keep * vectors[_RECENT, at] + rows * new
-            vectors[_RECENT_WEIGHT, at] = keep * vectors[_RECENT_WEIGHT, at] + rows
-            recent = vectors[_RECENT, at] / vectors[_RECENT_WEIGHT, at]
+            vectors[_RECENT + 1, at] = keep * vectors[_RECENT + 1, at] + rows
+            recent = vectors[_RECENT, at] / vectors[_RECENT + 1, at]
             level = max(level, abs(recent) / tolerable[at - first_gauge])
     # The worst stretches count far more, so a new fault soon outweighs a long mild one.
     weight = min(level, 1e6) ** 4
-    totals[WEIGHT] += rows * weight
-    totals[SQUARED_WEIGHT] += rows * weight**2
+    totals[_WEIGHT] += rows * weight
+    totals[_SQUARED_WEIGHT] += rows * weight**2
     for at in range(vectors.shape[1]):
         if np.isfinite(vectors[_NEW, at]):
-            vectors[WORST, at] += rows * weight * vectors[_NEW, at]
-            vectors[WORST_WEIGHT, at] += rows * weight
+            vectors[_WORST, at] += rows * weight * vectors[_NEW, at]
+            vectors[_WORST + 1, at] += rows * weight
     return level

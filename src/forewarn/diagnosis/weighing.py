@@ -39,7 +39,7 @@ class Scales:
     cones: list[Floats]
     conditions: Integers
     real_changes: Floats
-    """(live tags, conditions): a unit vector for a true change in each, which the responses follow."""
+    """(live tags, conditions): a unit vector for a real change in each, responses and all."""
     scale: Floats
     deviations: Floats
     """See `Relations.deviations`."""
@@ -63,6 +63,10 @@ class Scales:
             deviations,
             np.sqrt(((deviations @ covariance) * deviations).sum(axis=1)),
         )
+
+    def clarity(self, offsets: Floats) -> float:
+        """How far the offsets lie from health, in standard deviations."""
+        return float(np.linalg.norm(self.whitening @ offsets))
 
     def weigh(self, offsets: Floats) -> Misfits:
         """`offsets` is 0 for a dead tag."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from forewarn.arrays import Floats
+from forewarn.arrays import DAY, HOUR, MINUTE, SECOND, Floats
 from forewarn.data.durations import describe_duration
 from forewarn.diagnosis.loss import Cost
 from forewarn.diagnosis.verdict import Explanation, Verdict
@@ -108,7 +108,7 @@ class Wording:
         )
         lines = [self.tags.index(tag) for tag in telling if tag in self.tags]
         steady = [self._label(line) for line in lines if sigmas[line] < 1 and line not in moved]
-        told = f"In the worst stretch, {joined(parts, _MOST_TOLD)}"
+        told = f"Where it shows most, {joined(parts, _MOST_TOLD)}"
         if steady:
             told += f", with no change in {' or '.join(steady)}"
         return f"{told}. No one faulty sensor explains that as well."
@@ -130,22 +130,38 @@ def loss_sentence(cost: Cost, certain: bool) -> str:
     told = f"{lead} {amount(abs(cost.megawatts), 'MW')} is {way} at the same heat input"
     if cost.heat_rate_percent is not None:
         told += f": heat rate is {amount(abs(cost.heat_rate_percent))}% {heat_rate}"
-    return f"{told}. This assumes that {joined(', '.join(cost.assumptions).split(', '), 9)}."
+    return f"{told}. This assumes that {joined(cost.assumptions, len(cost.assumptions))}."
 
 
 def trend_sentence(
-    name: str, unit: str, per_day: float, limit: float | None, left: Sequence[float] | None
+    label: str,
+    unit: str,
+    per_day: float,
+    limit: float | None,
+    left: Sequence[float] | None,
+    row_step: int | None,
 ) -> str:
-    """`left` holds the earliest, expected and latest time to the limit, in microseconds."""
-    way = "above" if per_day > 0 else "below"
-    told = f"{name} is moving {amount(abs(per_day), unit)} a day further {way} expected"
+    """`left` holds the earliest, expected and latest time to the limit, in microseconds.
+
+    Data without stamps has a `row_step`, and is told of in rows.
+    """
+    pace, period = (per_day * row_step / DAY, "row") if row_step else (per_day, "day")
+    way = "above" if pace > 0 else "below"
+    told = f"{label} is moving {amount(abs(pace), unit)} a {period} further {way} expected"
     if limit is None:
         return f"{told}. For a time to limit, give it a limit under [limits] in an asset file."
     bound = f"its limit of {limit:g} {unit}".strip()
     if left is None:
         return f"{told}, and is already past {bound}."
-    early, middle, late = (describe_duration(each) if isfinite(each) else "" for each in left)
+    early, middle, late = (_roughly(each, row_step) if isfinite(each) else "" for each in left)
     if not middle:
         return f"{told}, too slowly to foresee when it reaches {bound}."
     between = f"{early} to {late}" if late else f"{early} or more"
     return f"{told}, and should reach {bound} in {middle} (80% interval: {between})."
+
+
+def _roughly(duration: float, row_step: int | None) -> str:
+    if row_step:
+        return f"{duration / row_step:,.0f} rows"
+    grain = next((each for each in (DAY, HOUR, MINUTE) if duration > 5 * each), SECOND)
+    return describe_duration(round(duration / grain) * grain)

@@ -131,7 +131,7 @@ class Follower:
 
 @dataclass(frozen=True)
 class Loss:
-    """MW lost at the same heat input. Of several with one `response`, the first that can be is used.
+    """MW lost at the same heat input. Of several with one `response`, the first possible is used.
 
     `function` takes the deviation of `response`, then the readings of `roles`.
     """
@@ -139,7 +139,7 @@ class Loss:
     response: str
     roles: tuple[str, ...]
     function: Callable[..., Floats]
-    assumption: str
+    assumptions: tuple[str, ...]
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from forewarn.data.rows import Rows
 from forewarn.diagnosis import tally, wording
 from forewarn.diagnosis.diagnoser import Diagnoser, find_conditions
 from forewarn.diagnosis.gauges import Gauges
-from forewarn.diagnosis.outlook import outlook
+from forewarn.diagnosis.outlook import Outlook
 from forewarn.diagnosis.relations import Relations
 from forewarn.models.base import Training
 from forewarn.monitor.scored import Scored
@@ -23,9 +23,8 @@ from forewarn.monitor.scored import Scored
 if TYPE_CHECKING:
     from forewarn.equipment.asset import Asset
 
-_FEWEST_ROWS = 3
 _ROWS_PER_BIN = 6
-"""The history samples at least this many rows in each of its narrowest bins, if there are so many."""
+"""The history samples about this many rows in each of its narrowest bins."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +40,8 @@ class Episodes:
     """One row in this many is sampled."""
     memory: int
     """The rows over which a deviation is averaged for its grade."""
+    row_step: int | None
+    """The time between rows, for data without stamps."""
     asset: "Asset | None"
 
     @classmethod
@@ -51,6 +52,7 @@ class Episodes:
         asset: "Asset | None",
         *,
         units: Mapping[str, str] | None = None,
+        timed: bool = True,
     ) -> Self:
         tags = [
             tag for tag, derived in zip(training.tags, training.derived, strict=True) if not derived
@@ -64,7 +66,7 @@ class Episodes:
         rows = max(min(training.rows // 1000, HOUR // training.step), 1)
         stride = max(rows // _ROWS_PER_BIN, 1)
         memory = max(min(training.rows // 100, 2 * HOUR // training.step), 8)
-        steps = rows * training.step, stride, memory
+        steps = rows * training.step, stride, memory, None if timed else training.step
         return cls(tags, targets, units, relations, gauges, *steps, asset)
 
     def start(self) -> Memory:
@@ -72,7 +74,8 @@ class Episodes:
 
     def step(self, memory: Memory, scored: Scored) -> list[Update]:
         """What opened, worsened and cleared in this chunk."""
-        updates, row = [], -1
+        updates: list[Update] = []
+        row = -1
         while True:
             row, change = tally.follow(
                 row + 1,
@@ -82,7 +85,6 @@ class Episodes:
                 scored.leading,
                 scored.open,
                 scored.cleaned,
-                scored.actual,
                 scored.expected,
                 *self._settings,
                 *memory.values(),
@@ -99,26 +101,31 @@ class Episodes:
 
     @cached_property
     def _settings(self) -> tuple[Any, ...]:
+        lines = np.array([self.tags.index(target) for target in self.targets])
         gauges = self.gauges.weights, self.gauges.tolerable
-        return *self.relations.shape, *gauges, self.width, self.stride, self.memory
+        return lines, *self.relations.shape, *gauges, self.width, self.stride, self.memory
 
     @cached_property
     def _diagnoser(self) -> Diagnoser:
         return Diagnoser(self.relations, self.tags, self.units, self.asset)
 
+    @cached_property
+    def _outlook(self) -> Outlook:
+        by_load = bool(self.relations.conditions.any())
+        return Outlook(self.gauges, self.width, by_load, self.row_step)
+
     def _event(self, memory: Memory) -> Event:
         counters, per_target = memory["counters"].tolist(), memory["targets"]
         lead = int(per_target[tally.LEAD].argmax())
         tag, found = self.targets[lead], {}
-        if counters[tally.ROWS] >= _FEWEST_ROWS:
-            means, rows = tally.worst_stretch(memory)
-            count = len(self.tags)
-            found = self._diagnoser.findings(means[:count], means[count], rows)
+        if counters[tally.ROWS] >= tally.FEWEST_ROWS:
+            stretches = [tally.worst_stretch(memory)]
             if counters[tally.IS_OPEN]:
-                by_load = bool(self.relations.conditions.any())
-                now = counters[tally.NOW]
-                sizes = means[count + 1 :]
-                found |= outlook(self.gauges, memory, sizes, lead, now, self.width, by_load)
+                sizes = stretches[0][0][len(self.tags) + 1 :]
+                found = self._outlook.findings(memory, sizes, lead, counters[tally.NOW])
+                if counters[tally.ROWS] < 2 * self.memory:
+                    stretches.append(tally.lately(memory))
+            found |= self._diagnoser.findings(stretches)
         sensor, deviation = found.pop("sensor", None), found.pop("bias", 0.0)
         if sensor in self.targets or found.get("kind") == "sensor":
             tag = sensor
@@ -126,7 +133,7 @@ class Episodes:
             _, total, rows = per_target[:, self.targets.index(tag)]
             deviation = total / max(rows, 1)
         if "evidence" not in found:
-            brief = counters[tally.ROWS] < _FEWEST_ROWS
+            brief = counters[tally.ROWS] < tally.FEWEST_ROWS
             found["evidence"] = wording.TOO_BRIEF if brief else wording.NO_SHIFT
             found["check"] = wording.WATCH.format(tag=tag)
         return Event(
@@ -146,5 +153,5 @@ class Episodes:
 
     @classmethod
     def restore(cls, saved: Saved, asset: "Asset | None") -> Self:
-        parts = {"relations": Relations(**saved["relations"]), "gauges": Gauges(**saved["gauges"])}
-        return cls(**(saved | parts | {"asset": asset}))
+        relations, gauges = Relations(**saved["relations"]), Gauges(**saved["gauges"])
+        return replace(cls(**saved), relations=relations, gauges=gauges, asset=asset)

@@ -25,10 +25,13 @@ def indicators(
 ) -> list[Indicator]:
     """The same indicators for every chunk of a monitor. Steam tables are slow: pass few `rows`."""
     asset = learned.asset
-    if asset is None:
+    if asset is None or not asset.indicators:
         return []
-    actual = dict(zip(learned.tags, scored.cleaned[:, rows], strict=False))
-    expected = actual | dict(zip(learned.targets, scored.expected[:, rows], strict=True))
+    relations, values = learned.episodes.relations, scored.cleaned[: len(learned.tags), rows]
+    actual = dict(zip(learned.tags, values, strict=True))
+    # The model's word stands for a target, and the relations' for a response that is not watched.
+    expected = dict(zip(learned.tags, relations.expected(values), strict=True))
+    expected |= dict(zip(learned.targets, scored.expected[:, rows], strict=True))
     return [
         Indicator(
             each.name,

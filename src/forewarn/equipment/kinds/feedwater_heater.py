@@ -56,7 +56,7 @@ def conductance(
 
 
 def _work_between(cold: Floats | float, hot: Floats | float) -> Floats:
-    """The work lost per unit of heat that is taken from `hot` for a use at `cold` (Gouy-Stodola)."""
+    """The work lost per unit of heat taken from `hot` for a use at `cold` (Gouy-Stodola)."""
     kelvin = steam.ZERO_CELSIUS
     return np.asarray((_CONDENSER + kelvin) * (1 / (cold + kelvin) - 1 / (hot + kelvin)))
 
@@ -123,14 +123,15 @@ _SATURATION = Formula(
 )
 
 _OUTLET, _DRAIN = "outlet_temperature", "drain_temperature"
+_SINK = f"the condenser is at {_CONDENSER:g} degC"
 _CAUSES = (
     # Less conductance widens both approaches, by a ratio that depends on the zones' NTU. If only
     # the condensing zone suffers, less steam condenses and the drain stays as it was.
     Cause(
         "fouling",
         (
-            Signature({_OUTLET: (-1, -1), _DRAIN: (0.15, 5)}),
-            Signature({_OUTLET: (-1, -1), _DRAIN: (-0.1, 0.15)}, 0.05),
+            Signature({_OUTLET: (-1, -1), _DRAIN: (0.3, 5)}),
+            Signature({_OUTLET: (-1, -1), _DRAIN: (-0.1, 0.3)}, 0.05),
         ),
         "Open the shell vents to rule out air blanketing, and compare the tube-side pressure drop "
         "with its clean value. If TTD and DCA stay high, plan a tube cleaning.",
@@ -144,11 +145,12 @@ _CAUSES = (
                 {"feedwater_flow": (0.3, 8), _DRAIN: (-1, -1), _OUTLET: (-4, 0), "level": (0, 100)}
             ),
             Signature(
-                {"feedwater_flow": (0.5, 8), _DRAIN: (-1, 1), _OUTLET: (-1, -1), "level": (1, 100)}, 0.2
+                {"feedwater_flow": (0.5, 8), _DRAIN: (-1, 1), _OUTLET: (-1, -1), "level": (1, 100)},
+                0.2,
             ),
             Signature({_DRAIN: (-1, -0.4), _OUTLET: (-1, 0), "level": (0.3, 100)}, 0.2),
         ),
-        "Compare the drain valve's opening and the feed pump's flow with their usual values at this "
+        "Compare the drain valve's opening and the pump's flow with their usual values at this "
         "load. If either has risen, isolate the heater soon: a leak cuts the tubes beside it, and "
         "water can reach the turbine.",
         ("feedwater_flow", "level"),
@@ -156,8 +158,12 @@ _CAUSES = (
     # Unheated water mixes into the outlet. The tubes carry less and so run no colder.
     Cause(
         "bypass",
-        (Signature({_OUTLET: (-1, -1), _DRAIN: (-0.25, 0.1), "tube_metal_temperature": (-0.1, 0.5)}),
-Signature({_OUTLET: (-1, -1), _DRAIN: (-0.5, 0.15)}, 0.05),),
+        (
+            Signature(
+                {_OUTLET: (-1, -1), _DRAIN: (-0.25, 0.1), "tube_metal_temperature": (-0.1, 0.5)}
+            ),
+            Signature({_OUTLET: (-1, -1), _DRAIN: (-0.5, 0.15)}, 0.05),
+        ),
         "Check that the bypass valve is shut and its downstream pipe no cooler than the outlet. If "
         "so, inspect the pass partition plate and its gasket.",
         ("upstream_drain_temperature", "tube_metal_temperature"),
@@ -165,8 +171,10 @@ Signature({_OUTLET: (-1, -1), _DRAIN: (-0.5, 0.15)}, 0.05),),
     # Flooded tubes subcool the drain, and no longer condense steam.
     Cause(
         "level too high",
-        (Signature({"level": (0.5, 300), _DRAIN: (-1, -0.3), _OUTLET: (-1, 0)}),
-Signature({"level": (0.5, 300), _DRAIN: (-0.3, 0), _OUTLET: (-1, -1)}, 0.05)),
+        (
+            Signature({"level": (0.5, 300), _DRAIN: (-1, -0.3), _OUTLET: (-1, 0)}),
+            Signature({"level": (0.5, 300), _DRAIN: (-0.3, 0), _OUTLET: (-1, -1)}, 0.05),
+        ),
         "Compare the level with the gauge glass, then check its set point and the drain valve. A "
         "valve that is wide open points to a tube leak.",
         ("level",),
@@ -174,7 +182,10 @@ Signature({"level": (0.5, 300), _DRAIN: (-0.3, 0), _OUTLET: (-1, -1)}, 0.05)),
     # Steam enters the drain cooler, which then heats the feedwater less.
     Cause(
         "level too low",
-        (Signature({"level": (-300, -0.1), _DRAIN: (1, 1), _OUTLET: (-0.2, 0.1)}),),
+        (
+            Signature({"level": (-300, -0.7), _DRAIN: (1, 1), _OUTLET: (-0.2, 0.1)}),
+            Signature({"level": (-0.7, -0.05), _DRAIN: (1, 1), _OUTLET: (-0.2, 0.1)}, 0.05),
+        ),
         "Compare the level with the gauge glass, and raise it in steps until DCA stops falling. "
         "Steam in the drain cooler soon damages its tubes.",
         ("level",),
@@ -291,20 +302,23 @@ KIND = Kind(
             _OUTLET,
             ("feedwater_flow", "steam_pressure", "upstream_steam_pressure"),
             _outlet_loss,
-            f"the heater above makes up the outlet's change, the condenser is at {_CONDENSER:g} degC",
+            ("the heater above makes up the change", _SINK),
         ),
         Loss(
             _OUTLET,
             ("feedwater_flow", "steam_pressure"),
             _outlet_loss,
-            "this is the top heater (a lower one loses about a quarter as much), the cycle takes in "
-            f"heat at {_BOILER:g} degC and rejects it at {_CONDENSER:g} degC",
+            (
+                "this is the top heater (a lower one loses about a quarter as much)",
+                f"the boiler adds heat at {_BOILER:g} degC",
+                _SINK,
+            ),
         ),
         Loss(
             _DRAIN,
             ("feedwater_flow", "steam_pressure", "inlet_temperature"),
             _drain_loss,
-            "the heater's own condensate drains to the heater below",
+            (_SINK, "the drain goes to the heater below"),
         ),
     ),
 )

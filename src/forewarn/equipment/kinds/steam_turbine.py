@@ -117,7 +117,7 @@ def _isentropic_ends(end: str) -> tuple[Formula, ...]:
 
 
 def _work_lost(deviation: Floats, flow: Floats, pressure: Floats, temperature: Floats) -> Floats:
-    """The enthalpy left in the exhaust, less the work that the heat saved in the reheater yields."""
+    """The enthalpy left in the exhaust, less the work from the heat saved in the reheater."""
     left = steam.enthalpy(pressure, temperature) - steam.enthalpy(pressure, temperature - deviation)
     return flow / 3600 * left * (1 - _CYCLE_EFFICIENCY)
 
@@ -174,7 +174,7 @@ _CAUSES = (
                 }
             ),
         ),
-        "Review steam purity (silica, sodium, copper), and test the flow with the valves wide open. "
+        "Review steam purity (silica, sodium, copper), and test the flow with valves wide open. "
         "Watch the thrust bearing, whose load rises with first-stage pressure.",
         ("first_stage_pressure", "extraction_pressure", "first_stage_temperature"),
     ),
@@ -192,7 +192,7 @@ _CAUSES = (
                 }
             ),
         ),
-        "Test the flow with the valves wide open: worn nozzles pass more. Check the superheater for "
+        "Test the flow with valves wide open: worn nozzles pass more. Check the superheater for "
         "flaking oxide, and inspect the first stages at the next outage.",
         ("first_stage_pressure", "first_stage_temperature"),
     ),
@@ -271,8 +271,7 @@ KIND = Kind(
             "exhaust_temperature",
             ("main_steam_flow", *_state("exhaust")),
             _work_lost,
-            "all the main steam reaches the exhaust and is reheated, the cycle is "
-            f"{_CYCLE_EFFICIENCY:.0%} efficient",
+            ("all the main steam is reheated", f"the cycle is {_CYCLE_EFFICIENCY:.0%} efficient"),
         ),
     ),
 )
