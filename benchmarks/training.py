@@ -53,6 +53,7 @@ def training_on(plant, tags):
         step=MINUTE,
         chunks=lambda: iter([rows]),
         sample=rows,
+        explained=np.zeros(1, bool),
     )
 
 

@@ -60,6 +60,8 @@ class Ladder:
     name: str
     rungs: Mapping[float, Sequence[Source]]
     spans: Sequence[Span]
+    monotone: bool = False
+    """Whether a method that finds one size finds every larger one, so that bisection will do."""
 
 
 @dataclass(frozen=True)

@@ -149,16 +149,20 @@ def rmse(chunks: Iterable[Scored], spans: Sequence[Span]) -> float:
 
 
 def smallest_fault(learned: Learned, ladder: Ladder) -> float:
-    """The least size that reaches Acc_abn 0.995, by bisection; infinite if none does."""
+    """The least size that reaches Acc_abn 0.995; infinite if none does."""
 
     def caught(source: Source) -> bool:
         states = np.concatenate([scored.state for scored in source.scored(learned, ladder.spans)])
         alarms: Flags = states[states != OFF] == ALARM
         return bool(len(alarms) and alarms[int(GRACE * len(alarms)) :].mean() >= CAUGHT)
 
+    def found(size: float) -> bool:
+        return all(map(caught, ladder.rungs[size]))
+
     sizes = sorted(ladder.rungs)
-    first = bisect_left(sizes, True, key=lambda size: all(map(caught, ladder.rungs[size])))
-    return [*sizes, inf][first]
+    if ladder.monotone:
+        return [*sizes, inf][bisect_left(sizes, True, key=found)]
+    return next(filter(found, sizes), inf)
 
 
 def bias_ladder(source: Source, tag: str, spans: Sequence[Span], spread: float) -> Ladder:
@@ -169,7 +173,7 @@ def bias_ladder(source: Source, tag: str, spans: Sequence[Span], spread: float) 
         size: [replace(source, biases=[Bias(tag, sign * size)]) for sign in (1, -1)]
         for size in sizes
     }
-    return Ladder(BIAS, rungs, spans)
+    return Ladder(BIAS, rungs, spans, monotone=True)
 
 
 def _ratio(part: float, whole: float) -> float:
