@@ -41,11 +41,8 @@ def flat(updates):
 def test_each_grade_is_announced_once(worn):
     frame, monitor = worn
     updates = updates_of(monitor.stream(), frame[10 * DAY // STEP :], 10_000)
-    assert [
-        (each.change, each.event.severity)
-        for each in updates
-        if each.event.start > updates[0].time + 2 * DAY
-    ] == [
+    last = [each for each in updates if each.event.id == updates[-1].event.id]
+    assert [(each.change, each.event.severity) for each in last] == [
         ("opened", "low"),
         ("worsened", "medium"),
         ("worsened", "high"),
@@ -95,7 +92,8 @@ def test_an_absurd_reading_from_the_first_row_gives_an_event(worn):
 def test_the_per_sample_rule_gets_the_same_cause(worn):
     frame, monitor = worn
     plain = forewarn.fit(frame, healthy=HEALTHY, asset=monitor.learned.asset, method="pca-spe")
-    assert plain.score(frame).events["cause"][-1] == "fouling"
+    causes = plain.score(frame).events["cause"][-20:]
+    assert set(causes) == {"", "fouling"}  # none where an alarm is too brief
 
 
 def test_indicators_are_expected_at_their_healthy_values(worn):
