@@ -258,6 +258,16 @@ def print_table(part, only):
     return failures
 
 
+def print_reading(rows):
+    print("\n## Reading\n", flush=True)
+    try:
+        print(python(HERE / "reading.py", rows).output.strip())
+    except Failed as error:
+        print(f"**failed**: {error}")
+        return 1
+    return 0
+
+
 def main():
     parts = ["targets", "library", "cli", "stream", "compiling", "fleet", "reading"]
     parser = argparse.ArgumentParser(
@@ -283,8 +293,7 @@ def main():
             benchmark.runner.command("check", SMALL, False)
         for name in options.parts:
             if name == "reading":
-                reading = python(HERE / "reading.py", benchmark.large.rows)
-                print(f"\n## Reading\n\n{reading.output.strip()}")
+                failures += print_reading(410_000 if options.quick else benchmark.large.rows)
             else:
                 failures += print_table(getattr(benchmark, name)(), options.only)
     print(f"\nThe benchmark took {(time.perf_counter() - start) / 60:.1f} min.")
