@@ -70,6 +70,12 @@ def test_a_missing_input_gives_no_verdict(method):
     assert (monitor.score(later).samples["state"] == "no_data").arg_true().to_list() == [4]
 
 
+def test_a_tag_that_the_selection_drops_changes_nothing():
+    wide = mixed().with_columns(A=np.random.default_rng(1).normal(size=4000))
+    found = forewarn.fit(wide, "d", method="elm", selection="hig", keep=6).score(wide)
+    assert found.samples.equals(forewarn.fit(mixed(), "d", method="elm").score(mixed()).samples)
+
+
 def test_pca_still_alarms_on_a_faulty_row_that_lacks_a_tag():
     monitor, later = forewarn.fit(mixed(), method="pca-spe"), mixed(1, seed=1)
     faulty = later.with_columns(pl.col("a") + 30)

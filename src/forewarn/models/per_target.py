@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -96,6 +96,7 @@ class PerTarget(Model):
     def fit(cls, training: Training, settings: Mapping[str, Any]) -> Self:
         check(settings)
         length = settings.get("window", 1)
+        training, read = _narrowed(training)
         sample = windows.sample(training, length)
         present = ~np.isnan(sample[:, -1])
         chosen = [
@@ -118,7 +119,7 @@ class PerTarget(Model):
                 {"target": target, "columns": columns, "weights": weights, "doubt": doubt}
             )
         advance("Training", 1)
-        shape = {"length": int(length), "step": int(training.step), "width": width}
+        shape = {"read": read, "length": int(length), "step": int(training.step), "width": width}
         return cls({"mean": training.mean, "scale": training.scale, "learners": learners, **shape})
 
     def start(self) -> Memory:
@@ -127,7 +128,8 @@ class PerTarget(Model):
     def step(self, memory: Memory, rows: Rows) -> Prediction:
         mean, scale, learners = (self._saved[key] for key in ("mean", "scale", "learners"))
         length, step, width = (self._saved[key] for key in ("length", "step", "width"))
-        standard = windows.standardised(rows.values, mean, scale)
+        readings = rows.values[self._saved["read"]]
+        standard = windows.standardised(readings, mean, scale)
         time, values = windows.with_past(memory, rows.time, standard, length * step)
         expected = np.empty((len(learners), len(rows)))
         block, past = max(BLOCK_CELLS // (length * width), 1), len(time) - len(rows)
@@ -142,7 +144,7 @@ class PerTarget(Model):
         expected = expected * scale[targets, None] + mean[targets, None]
         doubt = np.array([learner["doubt"] for learner in learners]) * scale[targets]
         doubts = np.repeat(doubt[:, None], len(rows), axis=1)
-        return Prediction(expected, rows.values[targets] - expected, doubts)
+        return Prediction(expected, readings[targets] - expected, doubts)
 
     def saved(self) -> Saved:
         return self._saved
@@ -170,6 +172,23 @@ def complete_rows(present: Flags, tag: str) -> Integers:
             f"method needs {FEWEST_EXAMPLES}. Give a longer healthy span, or leave the tag out."
         )
     return complete
+
+
+def _narrowed(training: Training) -> tuple[Training, list[int]]:
+    """Only the tags in use, with their old positions. Others would crowd rows out of the sample."""
+    read = sorted({*training.targets, *np.nonzero(training.inputs)[1].tolist()})
+    narrow = replace(
+        training,
+        tags=tuple(training.tags[tag] for tag in read),
+        targets=tuple(map(read.index, training.targets)),
+        inputs=training.inputs[:, read],
+        derived=training.derived[read],
+        mean=training.mean[read],
+        scale=training.scale[read],
+        chunks=lambda: (Rows(rows.time, rows.values[read]) for rows in training.chunks()),
+        sample=Rows(training.sample.time, training.sample.values[read]),
+    )
+    return narrow, read
 
 
 def _padded(x: Floats, width: int) -> Floats:
