@@ -5,7 +5,6 @@ import sys
 import traceback
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -60,11 +59,10 @@ def _app(arguments: Sequence[str]) -> typer.Typer:
     )
     app.callback()(_top)
     for name in COMMANDS:
-        if find_spec(f"forewarn.cli.{name}"):
-            command = import_module(f"forewarn.cli.{name}").command
-            # The reading options need numpy, so only the command that is asked for gets options.
-            run = with_option_groups(command) if name in arguments else lambda: None
-            app.command(name, help=command.__doc__)(run)
+        command = import_module(f"forewarn.cli.{name}").command
+        # The reading options need numpy, so only the command that is asked for gets options.
+        run = with_option_groups(command) if name in arguments else lambda: None
+        app.command(name, help=command.__doc__)(run)
     return app
 
 
