@@ -3,9 +3,9 @@
     python benchmarks/diagnosis.py [DATA_FOLDER] [--first-seed 9000] [--seeds 12]
 
 Each plant is learned from 14 healthy days. A fault then begins on day 15 to 18, at once or over up
-to two days, and runs to day 22. Its verdict is that of the event that covers most of it. Each plant
-is also run with only the roles that the real coal unit has. With the data folder, biases are added
-to each tag of that unit too.
+to two days, and runs to day 22. It counts as seen if it puts a further tenth of that time in alarm,
+and its verdict is that of the event that covers most of it. Each plant is also run with only the
+roles that the real coal unit has. With the data folder, biases are added to each tag of that unit.
 """
 
 import argparse
@@ -78,12 +78,18 @@ class Case:
         return self.event["cause"].split(" or ")
 
 
-def main_event(result, onset):
-    """The event that covers most of the time from `onset` on."""
+def main_event(monitor, faulty, healthy, onset):
+    """The event that covers most of the time from `onset` on; None if the fault went unseen."""
+    result = monitor.score(faulty)
+    flagged = [
+        (each.samples.filter(pl.col("time") >= onset)["state"] == "alarm").mean()
+        for each in (result, healthy)
+    ]
+    if flagged[0] < flagged[1] + 0.1:
+        return None
     last = result.samples["time"][-1]
     covered = pl.col("end").fill_null(last) - pl.max_horizontal("start", pl.lit(onset))
-    events = result.events.filter(covered > pl.duration()).sort(covered)
-    return events.row(-1, named=True) if len(events) else None
+    return result.events.sort(covered).row(-1, named=True)
 
 
 def draw(random, low, high):
@@ -118,12 +124,13 @@ def simulated_cases(plant, seeds):
     for seed in seeds:
         healthy = simulate(plant, days=DAYS, seed=seed).frame
         monitors = [forewarn.fit(healthy, healthy=HEALTHY, asset=each) for each in (whole, few)]
+        plain = [monitor.score(healthy) for monitor in monitors]
         for truth, fault in draw_faults(plant, healthy, np.random.default_rng(seed)):
             run = simulate(plant, days=DAYS, seed=seed, faults=[fault])
             onset = run.labels.filter("faulty")["time"][0]
-            for monitor, found in zip(monitors, cases.values(), strict=True):
+            for monitor, twin, found in zip(monitors, plain, cases.values(), strict=True):
                 if fault.tag in (None, *monitor.tags):
-                    found.append(Case(truth, main_event(monitor.score(run.recording), onset)))
+                    found.append(Case(truth, main_event(monitor, run.recording, twin, onset)))
     return cases
 
 
@@ -133,12 +140,12 @@ def coal_cases(folder, plant, seed):
     roles = {role: {"tag": tag, "unit": unit} for role, (tag, unit) in COAL_UNIT[plant].items()}
     asset = {"kind": PLANTS[plant].kind, "ambient_pressure": "23.4 inHg", "tags": roles}
     monitor, random = forewarn.fit(frame[:1150], asset=asset), np.random.default_rng(seed)
-    cases = []
+    cases, twin = [], monitor.score(frame)
     for tag, unit in list(COAL_UNIT[plant].values()) * 10:
         bias = draw_bias(random, unit, frame[tag].mean()) * (pl.int_range(pl.len()) >= 1150)
-        result = monitor.score(frame.with_columns(pl.col(tag) + bias))
-        flagged = (result.samples["state"][1150:] == "alarm").mean()
-        event = main_event(result, frame["time"][1150]) if flagged > 0.1 else None
+        event = main_event(
+            monitor, frame.with_columns(pl.col(tag) + bias), twin, frame["time"][1150]
+        )
         cases.append(Case(f"sensor fault in {tag}", event))
     return cases
 
@@ -151,7 +158,7 @@ def show(title, cases):
     seen = [case for case in cases if case.event]
     decided = [case for case in seen if case.event["kind"] != "undetermined"]
     print(f"\n## {title}\n")
-    print(f"- raised an event: {share([bool(case.event) for case in cases])}")
+    print(f"- seen: {share([bool(case.event) for case in cases])}")
     print(f"- undetermined: {share([case.event['kind'] == 'undetermined' for case in seen])}")
     print(f"- kind right when decided: {share([c.event['kind'] == c.kind for c in decided])}")
     for kind in ("sensor", "equipment"):

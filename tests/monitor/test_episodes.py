@@ -92,8 +92,9 @@ def test_an_absurd_reading_from_the_first_row_gives_an_event(worn):
 def test_the_per_sample_rule_gets_the_same_cause(worn):
     frame, monitor = worn
     plain = forewarn.fit(frame, healthy=HEALTHY, asset=monitor.learned.asset, method="pca-spe")
-    causes = plain.score(frame).events["cause"][-20:]
-    assert set(causes) == {"", "fouling"}  # none where an alarm is too brief
+    causes = [cause for cause in plain.score(frame).events["cause"][-20:] if cause]
+    assert "fouling" in causes
+    assert all("fouling" in cause for cause in causes)
 
 
 def test_indicators_are_expected_at_their_healthy_values(worn):

@@ -32,6 +32,8 @@ FEWEST_ROWS = 3
 """For a diagnosis."""
 _WILD = 5.0
 """In standard units. A reading further off must not haunt a later event."""
+_MILD = 0.5
+"""Below this share of the tolerable, all stretches count much alike."""
 _EVERY_ROW = 256
 """An event's first rows are all sampled."""
 
@@ -185,7 +187,7 @@ def _absorb(vectors: Floats, totals: Floats, tolerable: Floats, rows: int, memor
             recent = vectors[_RECENT, at] / vectors[_RECENT + 1, at]
             level = max(level, abs(recent) / tolerable[at - first_gauge])
     # The worst stretches count far more, so a new fault soon outweighs a long mild one.
-    weight = min(level, 1e6) ** 4
+    weight = (_MILD + min(level, 1e6)) ** 4
     totals[_WEIGHT] += rows * weight
     totals[_SQUARED_WEIGHT] += rows * weight**2
     for at in range(vectors.shape[1]):

@@ -139,6 +139,24 @@ _PRESSURES, _TEMPERATURES = (0.002, 40), (20, 720)
 
 # At one flow, a point of efficiency is 1.5 to 2.5 K at the exhaust and about 0.3% of load. The
 # pressure ahead of a stage group is inversely proportional to its flow area (Stodola).
+_NARROWED: dict[str, tuple[float, float]] = {
+    "first_stage_pressure": (1, 1),
+    "extraction_pressure": (0, 1.2),
+    "first_stage_temperature": (0, 2.5),
+    "extraction_temperature": (-1, 3),
+    "exhaust_temperature": (-0.3, 3),
+    "load": (-0.7, 0),
+}
+_WIDENED: dict[str, tuple[float, float]] = {
+    "first_stage_pressure": (-1, -1),
+    "extraction_pressure": (-1, 0),
+    "first_stage_temperature": (-2.5, 1),
+    "extraction_temperature": (-0.3, 4),
+    "exhaust_temperature": (0, 4),
+    "load": (-0.7, 0),
+}
+# A real change in that pressure shows in a temperature too: behind the first stage, whose drop it
+# changes, or at the exhaust, since rough blades lose efficiency.
 _CAUSES = (
     Cause(
         "efficiency loss",
@@ -163,16 +181,8 @@ _CAUSES = (
     Cause(
         "deposits",
         (
-            Signature(
-                {
-                    "first_stage_pressure": (1, 1),
-                    "extraction_pressure": (0, 1.2),
-                    "first_stage_temperature": (0, 2.5),
-                    "extraction_temperature": (-1, 3),
-                    "exhaust_temperature": (-0.3, 3),
-                    "load": (-0.7, 0),
-                }
-            ),
+            Signature(_NARROWED | {"first_stage_temperature": (0.3, 2.5)}),
+            Signature(_NARROWED | {"exhaust_temperature": (0.3, 3)}),
         ),
         "Review steam purity (silica, sodium, copper), and test the flow with valves wide open. "
         "Watch the thrust bearing, whose load rises with first-stage pressure.",
@@ -181,16 +191,8 @@ _CAUSES = (
     Cause(
         "erosion",
         (
-            Signature(
-                {
-                    "first_stage_pressure": (-1, -1),
-                    "extraction_pressure": (-1, 0),
-                    "first_stage_temperature": (-2.5, 1),
-                    "extraction_temperature": (-0.3, 4),
-                    "exhaust_temperature": (0, 4),
-                    "load": (-0.7, 0),
-                }
-            ),
+            Signature(_WIDENED | {"first_stage_temperature": (-2.5, -0.3)}),
+            Signature(_WIDENED | {"exhaust_temperature": (0.3, 4)}),
         ),
         "Test the flow with valves wide open: worn nozzles pass more. Check the superheater for "
         "flaking oxide, and inspect the first stages at the next outage.",
