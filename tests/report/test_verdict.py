@@ -7,7 +7,7 @@ import pytest
 
 import forewarn
 from forewarn.diagnosis.wording import amount, joined
-from forewarn.report.wording import alike, share
+from forewarn.report.wording import alike, in_step, share
 
 
 def between(first, last=31):
@@ -119,5 +119,6 @@ def test_numbers_in_words():
         "over 99%",
         "100%",
     ]
+    assert in_step(-1.872, -7e-6, None) == ["-1.872", "0.000", "–"]
     assert alike(37.264, 37.861) == ("37.26", "37.86", "-0.60")
     assert (joined(["a"]), joined(list("abcde"))) == ("a", "a, b, c and 2 more")

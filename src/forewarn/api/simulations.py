@@ -13,7 +13,7 @@ DEMO_STORY = (
     "Simulated: five weeks of a feedwater heater. It is healthy until 2025-07-25, when its tubes "
     "start to foul; by the end they have lost 30% of their heat transfer."
 )
-_DEMO_LIMITS = "\n[limits]  # how far from expected is tolerable\nttd = 2.5\n"
+_DEMO_LIMITS = "\n[limits]  # how far from expected is tolerable\nttd = 3.5\n"
 
 
 @dataclass(frozen=True)

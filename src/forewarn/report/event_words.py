@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from forewarn.alarms.events import SEVERITIES, Event
-from forewarn.data.spans import Span
+from forewarn.data.spans import EARLIEST, Span
 from forewarn.diagnosis.wording import amount
 from forewarn.monitor.learned import Learned
 from forewarn.report.wording import Clock, capital, share, tag_label
 
 _KINDS = {
-    "equipment": "the equipment, not a sensor",
+    "equipment": "not a sensor",
     "sensor": "not the equipment",
     "undetermined": "undetermined with these tags",
 }
@@ -33,12 +33,13 @@ class EventWords:
         return start, lasted, event.tag, self.deviation(event), event.severity, event.cause
 
     def ranked(self, events: Sequence[Event]) -> list[Event]:
-        """Open first, inside the healthy span last; else by severity, then score times length."""
+        """By being open, then being after the healthy span, severity, and score times length."""
+        healthy_end = max((span.end for span in self.healthy), default=EARLIEST)
 
         def weight(event: Event) -> tuple[bool, bool, int, float]:
             grade = SEVERITIES.index(event.severity)
             size = event.peak_score * self.duration(event)
-            return event.end is None, not self.in_healthy_span(event), grade, size
+            return event.end is None, (event.end or self.last) > healthy_end, grade, size
 
         return sorted(events, key=weight, reverse=True)
 
@@ -71,7 +72,10 @@ class EventWords:
         return f"{tag_label(self.learned, event.tag)} {verb} {how} on average, {self.when(event)}."
 
     def title(self, event: Event, likely: str = "likely") -> str:
-        if event.cause and event.kind != "undetermined":
+        asset = self.learned.asset
+        # Only a kind of machine has named faults. Without one, the tag says more than the cause.
+        has_faults = asset is not None and asset.kind != "generic"
+        if event.kind == "sensor" or (event.kind == "equipment" and has_faults):
             return f"{likely} {event.cause}"
         how = "unsteadily" if self._unsteady(event) else self.deviation(event)
         return f"{event.tag} {'reads' if event.end is None else 'read'} {how}"

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from forewarn.data.quality import Quality, Stretches, TagQuality
-from forewarn.diagnosis.wording import amount, joined
-from forewarn.report.wording import Clock, counted, share
+from forewarn.diagnosis.wording import joined
+from forewarn.report.wording import Clock, counted, in_step, share
 
 HEADER = ("Tag", "Unit", "Lowest", "Mean", "Highest", "Missing", "Remarks")
 NUMBERS = HEADER[2:6]
@@ -36,7 +36,7 @@ def tag_rows(quality: Quality, units: Mapping[str, str] = {}) -> list[tuple[str,
         (
             f"{each.tag} ({each.description})" if each.description else each.tag,
             units.get(each.tag, each.unit),
-            *(amount(value, digits=4) for value in (each.minimum, each.mean, each.maximum)),
+            *in_step(each.minimum, each.mean, each.maximum),
             share(each.missing, each.missing + each.readings),
             "; ".join(_remarks(each, clock)),
         )

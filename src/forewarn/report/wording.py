@@ -60,10 +60,24 @@ def counted(count: int, noun: str) -> str:
 
 def alike(actual: float, expected: float) -> tuple[str, str, str]:
     """Both values and their difference, to three digits of the larger; four if they are close."""
-    decimals = max(2 - floor(log10(max(abs(actual), abs(expected)) or 1)), 0)
+    decimals = _decimals(3, actual, expected)
     decimals += abs(actual - expected) < 10 ** (1 - decimals)
     form = f"z,.{decimals}f"
     return f"{actual:{form}}", f"{expected:{form}}", f"{actual - expected:+{form}}"
+
+
+def in_step(*values: float | None) -> list[str]:
+    """Values of one tag to the same decimals: four digits of the largest."""
+    decimals = _decimals(4, *filter(None, values))
+    return [
+        "–" if value is None else f"{value:z,.{decimals}f}" if abs(value) < 1e12 else f"{value:.3e}"
+        for value in values
+    ]
+
+
+def _decimals(digits: int, *values: float) -> int:
+    largest = max(map(abs, values), default=0) or 10 ** (digits - 1)
+    return min(max(digits - 1 - floor(log10(min(largest, 1e12))), 0), 15)
 
 
 def share(part: float, whole: float) -> str:

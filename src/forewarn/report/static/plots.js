@@ -30,7 +30,7 @@ window.forewarn = window.forewarn || {};
   const BREAK = ["Long gap, shortened", "#c9cfd6"];
   const AXIS = {
     stroke: "#5a6673",
-    font: '12px system-ui, "Segoe UI", Arial, sans-serif',
+    font: '12px "Segoe UI", "Helvetica Neue", Roboto, Arial, sans-serif',
     grid: { stroke: "rgba(23,33,43,0.07)", width: 1 },
     ticks: { show: false },
     filter: (_, ticks) => ticks,
