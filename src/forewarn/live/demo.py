@@ -17,16 +17,18 @@ from forewarn.simulation.plants import Fault, Simulation, simulate
 if TYPE_CHECKING:
     from forewarn.live.service import Service
 
-_HEALTHY_DAYS, _DAYS = 14, 44
+_HEALTHY_DAYS, _DAYS = 14, 30
 _HEAD_START_DAYS = 2
 _ROWS_PER_TICK, _TICK_SECONDS = 15, 0.5
 _START = datetime(2020, 7, 1)
 """Long ago, since the simulated clock gains a day in under a minute and must not pass ours."""
-_FOULING = Fault("fouling", 0.3, onset=(_HEALTHY_DAYS + _HEAD_START_DAYS) * DAY, ramp=8 * DAY)
+_FOULING = Fault("fouling", 0.4, onset=round(15.7 * DAY), ramp=7 * DAY)
+"""It begins shortly before the end of the head start, so the event opens within a minute."""
 
 
 def serve_demo(port: int) -> None:
     require_extra()
+    print("Simulating a heater and a turbine, and learning their healthy days.", flush=True)
     with TemporaryDirectory(prefix="forewarn-demo-", ignore_cleanup_errors=True) as scratch:
         folder, lines = Path(scratch), ['name = "Simulated plant (half an hour per second)"']
         plants = {

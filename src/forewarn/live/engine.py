@@ -156,16 +156,23 @@ class Engine:
     @contextmanager
     def _changing(self) -> Iterator[Database]:
         with self._lock:
-            for asset in list(self._changed):
-                with self.store.reading() as db:
-                    asset.watch = Watch.restore(db, asset.id) or asset.watch
-                self._changed.remove(asset)
-            with self.store.writing() as db:
-                yield db
+            self._undo()
+            try:
+                with self.store.writing() as db:
+                    yield db
+            except Exception:
+                self._undo()
+                raise
             for asset in self._changed:
                 if asset.watch.first_unsaved is None:
                     asset.watch.history.forget()
             self._changed.clear()
+
+    def _undo(self) -> None:
+        for asset in list(self._changed):
+            with self.store.reading() as db:
+                asset.watch = Watch.restore(db, asset.id) or asset.watch
+            self._changed.remove(asset)
 
     def _take(
         self, db: Database, at: int, asset: LiveAsset, readings: Readings, receipt: Receipt

@@ -8,9 +8,12 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 
+import numpy as np
+
 from forewarn import progress
 from forewarn.api.monitor import Monitor
 from forewarn.arrays import SECOND
+from forewarn.data.rows import Rows
 from forewarn.errors import ForewarnError, OptionError
 from forewarn.fleet.entry import Entry
 from forewarn.fleet.plant_file import Plant
@@ -23,6 +26,7 @@ from forewarn.live.readings import now
 from forewarn.live.settings import HTTP, Settings
 from forewarn.live.sources.base import Source
 from forewarn.live.store import Store, StoreError
+from forewarn.monitor.scoring import Scorer
 
 _TICK_SECONDS = 0.2
 _PRUNE_EVERY = 30 * SECOND
@@ -49,6 +53,7 @@ class Service:
         if not self.engine.assets:
             first = next(iter(self.engine.unwatched.values()))
             raise OptionError(f"No asset can be watched. {first.name}: {first.problem}")
+        self._warm_up()
         self.engine.begin()
         self.sources = [each for each in map(self._source, settings.sources) if each.assets]
         self._posted = [source for source in self.sources if source.table.kind == HTTP]
@@ -87,6 +92,14 @@ class Service:
             known = isinstance(error, ForewarnError)
             log.error("%s is not watched: %s", entry.name, error, exc_info=not known)
             self.engine.unwatched[entry.id] = Unwatched(entry.id, entry.name, str(error))
+
+    def _warm_up(self) -> None:
+        """Have the scoring loops compiled now, so that the first readings need not wait."""
+        monitors = (asset.watch.learned for asset in self.engine.assets.values())
+        for learned in {each.origin.method: each for each in monitors}.values():
+            shape = len(learned.cleaner.reads), 1
+            row = Rows(np.zeros(1, np.int64), np.full(shape, np.nan), np.zeros(shape, bool))
+            Scorer(learned).step(row)
 
     def _source(self, name: str) -> Source:
         kind, shape = self.settings.sources[name].kind, Source

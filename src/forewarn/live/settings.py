@@ -60,6 +60,18 @@ def _existing(path: Path) -> Path:
     return path
 
 
+def _topic(topic: str) -> str:
+    levels = topic.removesuffix("/#").split("/")
+    plain = [level for level in levels if level not in ("+", "{asset}", "{tag}")]
+    repeated = max(map(levels.count, ("{asset}", "{tag}"))) > 1
+    if topic != "#" and (not topic or repeated or re.search("[+#{}]", "".join(plain))):
+        raise OptionError(
+            f"'{topic}' is no topic. +, {{asset}} and {{tag}} each stand for one whole level, "
+            "and # for all that follow, as in unit3/{asset}/#."
+        )
+    return topic
+
+
 def _listed(given: object) -> object:
     return [given] if isinstance(given, str) else given
 
@@ -68,7 +80,7 @@ Duration = Annotated[int, BeforeValidator(parse_duration)]
 FromEnvironment = Annotated[Secret, BeforeValidator(_secret)]
 Place = Annotated[Path, AfterValidator(_located)]
 File = Annotated[Place, AfterValidator(_existing)]
-Texts = Annotated[list[str], BeforeValidator(_listed)]
+Topic = Annotated[str, AfterValidator(_topic)]
 Port = Annotated[int, Field(ge=0, le=65535)]
 
 
@@ -163,7 +175,7 @@ class _Remote(Source):
 class Mqtt(_Remote):
     host: str = Field(pattern=r"^[\w.:-]+$")
     port: Port | None = None
-    topics: Texts = Field(min_length=1)
+    topics: Annotated[list[Topic], BeforeValidator(_listed), Field(min_length=1)]
     client_id: str | None = None
     tls: bool = False
     authority: File | None = None

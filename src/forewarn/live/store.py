@@ -168,7 +168,7 @@ class Store:
                 dropped = (
                     db.execute(
                         f"DELETE FROM history WHERE rowid IN ({oldest}) AND at < ?",
-                        (_BLOCKS_AT_ONCE // 10 if too_large else _BLOCKS_AT_ONCE, before),
+                        (_BLOCKS_AT_ONCE // 50 if too_large else _BLOCKS_AT_ONCE, before),
                     ).rowcount
                     > 0
                 )

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Request, Response
@@ -82,7 +81,7 @@ def get_asset(service: Served, asset: str) -> AssetView:
         return views.unwatched_view(service.engine.unwatched[asset])
     found = service.engine.asset(asset)
     event = views.open_events(service).get(found.id)
-    return views.asset_view(service, found, event and current(service, event))
+    return views.asset_view(service, found, event and views.current(service, event))
 
 
 @router.get("/assets/{asset}/samples", response_model=list[Sample])
@@ -154,7 +153,7 @@ def list_events(
 @router.get("/events/{event}")
 def get_event(service: Served, event: str) -> EventView:
     with service.store.reading() as db:
-        return views.event_view(service, current(service, event_log.find(db, event)))
+        return views.event_view(service, views.current(service, event_log.find(db, event)))
 
 
 @router.post("/events/{event}/actions")
@@ -200,13 +199,6 @@ def events(
     query = f"SELECT * FROM events WHERE {where} ORDER BY end IS NOT NULL, start DESC, id"
     rows = service.store.rows(f"{query} LIMIT ? OFFSET ?", (*values, limit, offset))
     return list(map(Logged.of, rows))
-
-
-def current(service: Service, logged: Logged) -> Logged:
-    """An open event with its diagnosis as of the last row, not the last checkpoint."""
-    asset = service.engine.assets.get(logged.asset)
-    event = asset.watch.open_event if asset and logged.event.end is None else None
-    return replace(logged, event=event) if event and event.id == logged.event.id else logged
 
 
 def _where(conditions: Mapping[str, object]) -> tuple[str, list[object]]:

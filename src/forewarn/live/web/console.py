@@ -58,7 +58,7 @@ def overview(service: Served) -> str:
 @router.get("/assets/{key}")
 def asset_page(service: Served, key: str) -> str:
     asset = service.engine.asset(key)
-    events = [api.current(service, each) for each in api.events(service, asset.id, None, 10)]
+    events = [views.current(service, each) for each in api.events(service, asset.id, None, 10)]
     still_open = next((each for each in events if each.event.end is None), None)
     with service.store.reading() as db:
         version = versions.find(db, asset.watch.version)
@@ -86,7 +86,7 @@ def events_page(service: Served, offset: Offset = 0) -> str:
 @router.get("/events/{key}")
 def event_page(service: Served, key: str) -> str:
     with service.store.reading() as db:
-        logged = api.current(service, event_log.find(db, key))
+        logged = views.current(service, event_log.find(db, key))
         query = "SELECT * FROM versions WHERE asset = ? AND event = ? ORDER BY id DESC"
         refit = db.execute(query, (logged.asset, key)).fetchone()
     return page(

@@ -19,7 +19,7 @@ from forewarn.report.wording import tag_label
 _SLOTS = 1000
 _MOST_VALUES = 600_000
 """Beyond this many readings in the period, the outline is drawn."""
-_MOST_TARGETS = 3
+_MOST_TARGETS = _MOST_INDICATORS = 3
 _BANDS: tuple[Band, ...] = ("alarm", "unfamiliar", "off", "no_data")
 
 
@@ -52,15 +52,15 @@ def figure_of(store: Store, asset: LiveAsset, span: Span, first_tag: str | None)
     figure.panel("Score: above 1 is over the limit", "", [score], level=1, log=True, height=140)
     for tag in tags:
         _draw(figure, learned, tag, at[f"tag {tag}"])
-    group: str | None = "Performance figures"
-    for number, each in enumerate(sampler.kinds):
-        if (np.abs(lines["actual"][number] - lines["expected"][number]) > 0).any():
-            pair = [
-                figure.line(at[role] + number, role.capitalize(), role, spread=False)
-                for role in ("actual", "expected")
-            ]
-            figure.panel(each.label, each.unit, pair, group=group, height=140)
-            group = None
+    watched = np.flatnonzero((np.abs(lines["actual"] - lines["expected"]) > 0).any(axis=1))
+    shown = sorted(watched, key=lambda number: sampler.kinds[number].limit is None)
+    for place, number in enumerate(shown[:_MOST_INDICATORS]):
+        each, group = sampler.kinds[number], None if place else "Performance figures"
+        pair = [
+            figure.line(at[role] + number, role.capitalize(), role, spread=False)
+            for role in ("actual", "expected")
+        ]
+        figure.panel(each.label, each.unit, pair, group=group, height=140)
     return figure.json() | {"outline": outline}
 
 

@@ -1,7 +1,7 @@
 """How the plant stands, in the shapes that the API returns and the console shows."""
 
 import math
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import UTC, timedelta
 from typing import Any, Literal
 
@@ -21,6 +21,7 @@ from forewarn.live.store import Row
 
 _EVENT_STAMPS = ("start", "end", "limit_earliest", "limit_expected", "limit_latest")
 _ORDER = ("alarm", "no_data", "unfamiliar", "normal", "off")
+_DIAGNOSED = 20
 _STALLED = 60 * SECOND
 
 
@@ -116,9 +117,19 @@ def event_view(service: Service, logged: Logged) -> EventView:
     return EventView(**fields)
 
 
+def current(service: Service, logged: Logged) -> Logged:
+    """An open event with its diagnosis as of the last row, not the last checkpoint."""
+    asset = service.engine.assets.get(logged.asset)
+    event = asset.watch.open_event if asset and logged.event.end is None else None
+    return replace(logged, event=event) if event and event.id == logged.event.id else logged
+
+
 def open_events(service: Service) -> dict[str, Logged]:
     rows = service.store.rows("SELECT * FROM events WHERE end IS NULL")
-    return {row["asset"]: Logged.of(row) for row in rows}
+    # A diagnosis takes a millisecond, so in a flood of events most stay as last saved.
+    logged = list(map(Logged.of, rows))
+    logged[:_DIAGNOSED] = (current(service, each) for each in logged[:_DIAGNOSED])
+    return {each.asset: each for each in logged}
 
 
 def asset_views(service: Service) -> list[AssetView]:
