@@ -1,5 +1,6 @@
 """A small pump, and the programs that the live tests run on this computer's loopback."""
 
+import asyncio
 import json
 import os
 import shutil
@@ -88,15 +89,26 @@ def listens(port):
 @contextmanager
 def opened(path):
     """The service in this process, with none of its threads, and a client of it."""
-    from starlette.testclient import TestClient
-
     from forewarn.live.service import Service
     from forewarn.live.web.app import make_app
 
     plant = load_plant(path)
     with closing(Store(path.parent / "plant-store")) as store:
         service = Service(plant, read_settings(plant), store, "http://console")
-        yield service, TestClient(make_app(service), f"http://{LOOPBACK}")
+        direct = _Direct(make_app(service))
+        yield service, httpx.Client(base_url=f"http://{LOOPBACK}", transport=direct)
+
+
+class _Direct(httpx.ASGITransport, httpx.BaseTransport):
+    def handle_request(self, request):
+        async def exchange():
+            request.read()
+            answer = await self.handle_async_request(request)
+            return httpx.Response(
+                answer.status_code, headers=answer.headers, content=await answer.aread()
+            )
+
+        return asyncio.run(exchange())
 
 
 class Program:

@@ -122,7 +122,9 @@ def test_one_bad_asset_does_not_stop_the_rest(plant, monkeypatch):
         post(client, frame[:10])
         failing = service.engine.assets["pump"].watch.learned
         with monkeypatch.context() as patch:
-            patch.setattr(Scorer, "step", lambda s, r: 1 / 0 if s.learned is failing else step(s, r))
+            patch.setattr(
+                Scorer, "step", lambda s, r: 1 / 0 if s.learned is failing else step(s, r)
+            )
             both = messages(frame[10:20]) + messages(frame, "pump-2")
             receipt = client.post("/api/readings", json=both).json()
         assert (receipt["refused"], receipt["verdicts"]) == (40, 30)

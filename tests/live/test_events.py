@@ -85,7 +85,7 @@ def test_a_shelved_event_is_quiet_until_its_time_is_over(plant, webhook, clock):
         assert act(client, event, "shelve", duration="2h").json()["shelved_until"]
         before = len(service.store.rows("SELECT * FROM outbox"))
         assert not post(client, frame[200:])["acknowledged"], "It worsened."
-        for clock.ahead, more in ((7000, 0), (7300, 1), (7400, 1)):  # noqa: B020
+        for clock.ahead, more in ((7000, 0), (7300, 1), (7400, 1)):
             service.engine.tick()
             assert len(service.store.rows("SELECT * FROM outbox")) == before + more
         assert client.get(f"/api/events/{event['id']}").json()["shelved_until"] is None

@@ -38,7 +38,7 @@ def test_every_shape_of_message_gives_the_same_row(client, payload):
 
 @pytest.mark.parametrize(
     "bad",
-    [None, "Bad Input", [1], 10**400, float("inf"), float("nan")]
+    [None, "Bad Input", [1], pytest.param(10**400, id="huge"), float("inf"), float("nan")]
     + [{"value": 61, "quality": quality} for quality in ("bad", "Uncertain", 0, "64", False)],
 )
 def test_a_bad_value_is_no_data(client, bad):
@@ -80,7 +80,7 @@ def test_one_bad_message_spoils_no_other(client):
 
 
 def test_a_message_without_a_time_is_stamped_on_arrival(client, clock):
-    for clock.ahead in (0, 60):  # noqa: B020
+    for clock.ahead in (0, 60):
         client.post("/api/readings", json=VALUES)
     (row,) = samples(client)
     assert abs(datetime.fromisoformat(row["time"]) - datetime.now(UTC)) < timedelta(minutes=2)

@@ -83,8 +83,8 @@ def test_a_token_guards_all_but_the_health_check(plant):
             assert client.get(path, headers={"authorization": f"Bearer {TOKEN}"}).status_code == 200
         assert client.post("/login", data={"token": "wrông"}).status_code == 401
         signed = client.post("/login?next=//other.example", data={"token": TOKEN})
-        assert (signed.status_code, signed.url.host) == (200, LOOPBACK)
-        assert TOKEN not in signed.history[0].headers["set-cookie"]
+        assert (signed.headers["location"], client.get("/").status_code) == ("/", 200)
+        assert TOKEN not in signed.headers["set-cookie"]
 
 
 def test_size_and_rate_have_limits(plant):

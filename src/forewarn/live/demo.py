@@ -1,5 +1,6 @@
 """`forewarn demo --serve`: a simulated heater and turbine, running fast, as the heater fouls."""
 
+import tomllib
 from datetime import datetime
 from functools import partial
 from itertools import count
@@ -22,6 +23,7 @@ _HEAD_START_DAYS = 2
 _ROWS_PER_TICK, _TICK_SECONDS = 15, 0.5
 _START = datetime(2020, 7, 1)
 """Long ago, since the simulated clock gains a day in under a minute and must not pass ours."""
+_LIMITS = {"heater": "[limits]\nttd = 2"}
 _FOULING = Fault("fouling", 0.4, onset=round(15.7 * DAY), ramp=7 * DAY)
 """It begins shortly before the end of the head start, so the event opens within a minute."""
 
@@ -37,7 +39,9 @@ def serve_demo(port: int) -> None:
         }
         for key, plant in plants.items():
             healthy = plant.frame.head(_HEALTHY_DAYS * DAY // MINUTE)
-            fit(healthy, asset=plant.asset).save(folder / f"{key}.fw")
+            fit(healthy, asset=tomllib.loads(plant.asset_text + _LIMITS.get(key, ""))).save(
+                folder / f"{key}.fw"
+            )
             name = plant.plant.name
             lines += ["[[assets]]", f'name = "{name}"', f'id = "{key}"', f'monitor = "{key}.fw"']
         (path := folder / "demo.toml").write_text("\n".join(lines), "utf-8")

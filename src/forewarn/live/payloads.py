@@ -14,11 +14,11 @@ from pydantic_core import from_json
 from forewarn.arrays import HOUR
 from forewarn.data.clock import EPOCH
 from forewarn.data.vocabulary import GOOD
+from forewarn.diagnosis.wording import joined
 from forewarn.errors import DataError, ForewarnError
 from forewarn.live.assets import ZONE_REMEDY, LiveAsset
 from forewarn.live.engine import Receipt
 from forewarn.live.readings import READING, Delivery
-from forewarn.report.wording import joined
 
 LARGEST_PAYLOAD = 16 * 2**20
 MOST_MESSAGES = 250_000

@@ -100,15 +100,18 @@ class OpcUa(Source):
         reading = data.monitored_item.Value
         good = reading.StatusCode is None or reading.StatusCode.value >> 30 == 0
         number = float(val) if good and isinstance(val, int | float) else math.nan
-        # A null time arrives as None or as the year 1601.
-        times = (reading.SourceTimestamp, reading.ServerTimestamp)
-        moment = next((each for each in times if each and each.year > 1970), None)
-        stamp = (moment - _EPOCH) // timedelta(microseconds=1) if moment else now()
         for asset, place in self._readers.get(node.nodeid, ()):
-            self._arrived[asset].append((place, stamp, number))
+            self._arrived[asset].append((place, stamp_of(reading), number))
 
     def status_change_notification(self, status: ua.StatusChangeNotification) -> None:
         self._lost = True
+
+
+def stamp_of(reading: ua.DataValue) -> int:
+    """The source's time, else the server's, else ours. A null one is None or in the year 1601."""
+    times = (reading.SourceTimestamp, reading.ServerTimestamp)
+    moment = next((each for each in times if each and each.year > 1970), None)
+    return (moment - _EPOCH) // timedelta(microseconds=1) if moment else now()
 
 
 async def _secure(client: Client, table: settings.OpcUa) -> None:
