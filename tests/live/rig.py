@@ -29,12 +29,17 @@ MOSQUITTO = shutil.which("mosquitto", path=f"{os.environ['PATH']}{os.pathsep}/us
 ASSET = '[[assets]]\nname = "Pump 1"\nid = "pump"\nmonitor = "pump.fw"\n'
 
 
-def pump(rows, *faults):
-    """The healthy rows, then `rows` more. A fault is (first, stop, rise of the bearing)."""
+def pump(rows, *faults, overload=()):
+    """The healthy rows, then `rows` more. A fault is (first, stop, rise of the bearing).
+
+    In the `overload` spans it runs at a new load, where its bearing is warmer by design.
+    """
     minute = np.arange(HEALTHY_ROWS + rows)
     load = 70 + 15 * np.sin(minute / 37) + 10 * np.sin(minute / 11)
+    for first, stop in overload:
+        load[HEALTHY_ROWS + first : HEALTHY_ROWS + stop] += 35
     noise = np.random.default_rng(0).normal(0, 0.1, (len(minute), 4)).T
-    bearing = 40 + 0.3 * load + noise[3]
+    bearing = 40 + 0.3 * load + 0.01 * np.maximum(load - 95, 0) ** 2 + noise[3]
     for first, stop, rise in faults:
         bearing[HEALTHY_ROWS + first : HEALTHY_ROWS + stop] += rise
     columns = (2 * load + noise[0], 900 + 5 * load + noise[1], load + noise[2], bearing)
@@ -42,8 +47,8 @@ def pump(rows, *faults):
     return pl.DataFrame({"time": stamps, **dict(zip(TAGS, columns, strict=True))})
 
 
-def live_rows(rows, *faults):
-    return pump(rows, *faults).slice(HEALTHY_ROWS)
+def live_rows(rows, *faults, **more):
+    return pump(rows, *faults, **more).slice(HEALTHY_ROWS)
 
 
 def messages(frame, asset="pump"):

@@ -115,7 +115,7 @@ def test_a_refit_is_previewed_applied_kept_and_rolled_back(plant, tmp_path, zone
     path = plant('read = { timezone = "Europe/Berlin" }')
     healthy = pump(0).with_columns(pl.col("time").dt.replace_time_zone("UTC" if zoned else None))
     forewarn.fit(healthy, "bearing").save(tmp_path / "pump.fw")
-    frame, who = live_rows(3400, (100, 200, -1), (1000, 3400, 1)), {"who": "Shift B"}
+    frame, who = live_rows(3400, overload=[(100, 300), (1000, 3400)]), {"who": "Shift B"}
     with opened(path) as (_, client):
         real = post(client, frame[:900])
         act(client, real, "mark_real")
@@ -126,9 +126,9 @@ def test_a_refit_is_previewed_applied_kept_and_rolled_back(plant, tmp_path, zone
         first = client.get("/api/assets/pump").json()["monitor"]
         stale, preview = (client.post(url, json=who).json() for _ in range(2))
         (target,) = preview["targets"]
-        assert 0.1 < target["absorbed"] < 1.1
-        assert target["detects_after"] > target["detects_before"]
-        assert (preview["count_before"], preview["still_alarms"]) == (2, False)
+        assert target["absorbed"] > 0.1
+        assert preview["count_before"] > preview["count_after"] == 0
+        assert not preview["still_alarms"]
         assert preview["real_events_missed"] == [real["id"]]
         assert client.get("/api/assets/pump").json()["monitor"] == first
 

@@ -3,6 +3,7 @@
 import random
 import threading
 import time
+from contextlib import suppress
 
 import httpx
 from live import rig
@@ -46,10 +47,8 @@ def test_twenty_kills_lose_and_repeat_nothing(plant, monitor, tmp_path, programs
         # The moment is counted from a random row, so that it finds work in hand on any computer.
         post_up_to(run * ROWS_PER_RUN + chance.randrange(ROWS_PER_RUN // 2))
         (killer := threading.Timer(chance.uniform(0, 0.1), server.process.kill)).start()
-        try:
+        with suppress(httpx.TransportError):
             post_up_to((run + 1) * ROWS_PER_RUN)
-        except httpx.TransportError:
-            pass
         killer.join()
         server.process.wait()
         if run % 7 == 3:  # Also while it recovers.

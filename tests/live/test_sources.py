@@ -59,7 +59,7 @@ def test_mqtt_loses_nothing_while_the_broker_or_the_service_restarts(
 def test_mqtt_with_a_password_tls_and_a_topic_per_tag(plant, tmp_path, programs, monkeypatch):
     pem, key = rig.certificate(tmp_path, "broker")
     users = tmp_path / "users"
-    subprocess.run(["mosquitto_passwd", "-cb", users, "reader", "hunter2"], check=True)
+    subprocess.run(["mosquitto_passwd", "-c", "-b", users, "reader", "hunter2"], check=True)
     lines = f"password_file {users}", f"certfile {pem}", f"keyfile {key}"
     broker = programs(rig.Broker(tmp_path, *lines))
     access = {"auth": {"username": "reader", "password": "hunter2"}, "tls": {"ca_certs": str(pem)}}

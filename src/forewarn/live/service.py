@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -46,7 +47,7 @@ class Service:
         self.stop = threading.Event()
         self.trouble = ""
         """Why the last round of housekeeping failed."""
-        self.ticked = now()
+        self.ticked = time.monotonic()
         for done, entry in enumerate(plant.entries, 1):
             self._add(entry, store.folder / "monitors" / entry.id)
             progress.advance("Preparing the monitors", done / len(plant.entries))
@@ -114,7 +115,7 @@ class Service:
                 if abs(now() - pruned) > _PRUNE_EVERY:
                     self.store.prune(self.settings.storage, pruned := now())
                 self.engine.tick()
-                self.trouble, self.ticked = "", now()
+                self.trouble, self.ticked = "", time.monotonic()
             except Exception as error:
                 if not self.trouble:
                     log.exception("Housekeeping failed, and is tried again.")

@@ -15,12 +15,15 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 
 from forewarn.arrays import SECOND
 from forewarn.data.clock import show_time
+from forewarn.data.durations import describe_duration
+from forewarn.diagnosis.wording import amount
 from forewarn.live import event_log, versions
 from forewarn.live.readings import now
 from forewarn.live.service import Service
 from forewarn.live.web import api, guard, views
 from forewarn.live.web.api import Offset, Served
-from forewarn.report import monitor_words, pages, wording
+from forewarn.report import monitor_words, pages
+from forewarn.report.wording import counted, tag_label
 
 _PAGE_ROWS = 100
 _PERIODS = {"1h": "1 h", "8h": "8 h", "24h": "24 h", "7d": "7 days", "30d": "30 days"}
@@ -42,7 +45,9 @@ def page(service: Service, template: str, /, **values: Any) -> str:
         "plant": service.name,
         "troubles": views.troubles(service),
         "live": service.engine.assets,
-        "wording": wording,
+        "amount": amount,
+        "counted": counted,
+        "tag_label": tag_label,
         "time_of_day": time_of_day,
     }
     return pages.render(f"{template}.html", "forewarn.live", **shared | values)
@@ -116,7 +121,7 @@ def service_page(service: Served) -> str:
         senders=[(each, each.waiting(service.store)) for each in service.senders],
         storage=service.settings.storage,
         size=service.store.size(),
-        clock=wording.Clock(None, 1, timed=True),
+        length=describe_duration,
         uptime=(now() - service.engine.started) // SECOND * SECOND,
     )
 

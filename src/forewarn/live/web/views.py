@@ -1,6 +1,7 @@
 """How the plant stands, in the shapes that the API returns and the console shows."""
 
 import math
+import time
 from dataclasses import asdict, replace
 from datetime import UTC, timedelta
 from typing import Any, Literal
@@ -9,7 +10,6 @@ from pydantic import BaseModel, Field
 
 from forewarn.alarms.events import SEVERITIES
 from forewarn.alarms.states import STATES
-from forewarn.arrays import SECOND
 from forewarn.data.clock import EPOCH
 from forewarn.data.durations import describe_duration
 from forewarn.live.assets import LiveAsset, Unwatched
@@ -22,7 +22,7 @@ from forewarn.live.store import Row
 _EVENT_STAMPS = ("start", "end", "limit_earliest", "limit_expected", "limit_latest")
 _ORDER = ("alarm", "no_data", "unfamiliar", "normal", "off")
 _DIAGNOSED = 20
-_STALLED = 60 * SECOND
+_STALLED_SECONDS = 60
 
 
 class EventView(BaseModel, extra="allow"):
@@ -170,14 +170,14 @@ def samples(asset: LiveAsset, records: Records) -> list[dict[str, Any]]:
     columns = ("time", "state", "score", "leading", "values", "expected")
     return [
         {
-            "time": iso(time, asset.zone),
+            "time": iso(stamp, asset.zone),
             "state": STATES[state],
             "score": score if math.isfinite(score) else None,
             "tag": targets[leading] if leading >= 0 else None,
             "values": _named(asset.tags, values),
             "expected": _named(targets, expected),
         }
-        for time, state, score, leading, values, expected in zip(
+        for stamp, state, score, leading, values, expected in zip(
             *(records[column].tolist() for column in columns), strict=True
         )
     ]
@@ -202,7 +202,11 @@ def source_views(service: Service) -> list[SourceView]:
 
 def failure(service: Service) -> str:
     """Why the service cannot do its work at all, if so."""
-    stalled = "The engine is not responding." if now() - service.ticked > _STALLED else ""
+    stalled = (
+        "The engine is not responding."
+        if time.monotonic() - service.ticked > _STALLED_SECONDS
+        else ""
+    )
     return service.engine.store.failure or service.trouble or stalled
 
 
