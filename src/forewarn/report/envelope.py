@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from forewarn.arrays import Flags, Floats, Integers, Stamps
-from forewarn.data.quality import GAP_STEPS
 
+_BRIDGED_STEPS = 3
+"""A line is drawn across a lost row or two, or it would look dashed."""
 _JOINS = (np.fmin, np.fmax, np.add, np.add)
 """How each tally of two slots combines: lowest, highest, sum and count."""
 
@@ -72,7 +73,7 @@ class Envelope:
         tallies = np.empty((4, 0, 0)) if self._tallies is None else self._tallies
         low, high, total, count = tallies[:, :, : self._used]
         after_gap = np.zeros(self._used, bool)
-        after_gap[1:] = first[1:] - last[:-1] > max(GAP_STEPS * self._step, self._width / 2)
+        after_gap[1:] = first[1:] - last[:-1] > max(_BRIDGED_STEPS * self._step, self._width / 2)
         mean = total / np.where(count > 0, count, np.nan)
         return Slots(first, last, low.copy(), high.copy(), mean, after_gap)
 

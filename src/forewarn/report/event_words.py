@@ -83,7 +83,7 @@ class EventWords:
     def _unsteady(self, event: Event) -> bool:
         """Whether the mean deviation is far too small to have raised the alarm: swings did."""
         reach = self.learned.reach.get(event.tag)
-        return reach is not None and abs(event.deviation) < reach.shift / 4
+        return not event.cause and reach is not None and abs(event.deviation) < reach.shift / 4
 
     def findings(self, event: Event) -> list[tuple[str, str]]:
         """What diagnosis says, as labelled sentences."""

@@ -23,7 +23,7 @@ window.forewarn = window.forewarn || {};
     suspect: ["Suspect, left out", "#cfe6f5"],
     faulty: ["Known fault", "#f3e2f3"],
     off: ["Off", "#e4e7ea"],
-    no_data: ["No data", "#e2dcf3"],
+    no_data: ["No data for a watched tag", "#e2dcf3"],
     unfamiliar: ["Unfamiliar", "#fcedc4"],
     alarm: ["Alarm", "#fce3e0"],
   };
