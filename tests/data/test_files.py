@@ -147,6 +147,13 @@ def test_a_sheet_per_tag_beside_a_cover_sheet():
         read(path, sheet="TT3")
 
 
+def test_a_sheet_per_asset_asks_which():
+    path = workbook(**{f"P{n}": [["Time", "a"], *([at(i), n] for i in range(9))] for n in (1, 2)})
+    with pytest.raises(ForewarnError, match=r"different assets.*--sheet"):
+        read(path)
+    assert column(read(path, asset_name="P1"), "a") == [1] * 9
+
+
 def test_a_far_off_cell_is_refused_before_the_sheet_is_loaded():
     book = openpyxl.Workbook()
     book.active["A1"] = book.active["XFD1048576"] = 1

@@ -63,6 +63,7 @@ LAYOUTS = {
     "time last": "FT1,TT2,Time\n" + rows("{f},{c},{t}"),
     "day numbers under no heading": "Start,2024-10-26 13:00\n,FT1,TT2\n"
     + "".join(f"{45591 + (13 + i / 6) / 24},{FLOW[i]},{TEMP[i]}\n" for i in range(3)),
+    "long legend with dates": "Tag,Unit,Created\n" + "X1,MW,2020-01-01\n" * 30 + HEAD + BODY * 9,
     "pandas index": ",Time,FT1,TT2\n" + rows("{i},{t},{f},{c}"),
     "R row names": HEAD + rows('"{i}",{t},{f},{c}'),
     "row numbers": "No.,Time,FT1,TT2\n" + rows("{i},{t},{f},{c}"),
@@ -320,14 +321,13 @@ def test_what_is_ambiguous_is_refused_with_the_option_that_settles_it(
         (HEAD, "no rows"),
         (HEAD + rows("{t},1,5,2,5"), "comma"),
         (HEAD + BODY * 500 + f"{ISO[0]},1,449.5,2\n", "Line 1,502"),
+        (HEAD.replace("\n", ",\n") + BODY * 500 + f"{ISO[0]},1,449.5,2\n", "Line 1,502"),
         (HEAD + rows("{t:%M:%S}.0,{f},{c}"), "minutes and seconds"),
         (HEAD + rows("{t:%H:%M:%S},{f},{c}"), "no date"),
         (HEAD + BODY + rows("########,{f},{c}") * 3, "no readable stamp"),
         ("Time,a\n13/01/2024,1\n01/13/2024,2\n", "mix day-first"),
         ("Time,a\n2024-12-01,1\n13/01/2024,2\n", "swapped"),
         ("Time,a\n2024-10-26 13:00Z,1\n2024-10-26 14:00,2\n", "zone"),
-        (HEAD + BODY + "Resize to show all values,,\n", "cut the export short"),
-        (HEAD + BODY + f"{ISO[0]},Resize to show all values,\n", "cut the export short"),
         (HEAD + f'{ISO[0]},"1,2\n' + BODY, "quote"),
         ("Time" + ",a" * 10_001 + "\n" + BODY, "Too many columns"),
         (HEAD + BODY * 500 + f"{ISO[0]},1,{'x' * 20_000}\n", "one cell"),
@@ -338,3 +338,10 @@ def test_what_is_ambiguous_is_refused_with_the_option_that_settles_it(
 def test_broken_files_are_refused_with_the_cause(load, text, cause):
     with pytest.raises(ForewarnError, match=f"export.csv: .*{cause}"):
         load(text)
+
+
+@pytest.mark.parametrize(
+    "last", ["Resize to show all values,,", f"{ISO[2]},Resize to show all values,"]
+)
+def test_an_export_that_excel_cut_short_says_so(load, last):
+    assert "cut the export short" in " ".join(load(f"{HEAD}{BODY}{last}\n").notes)

@@ -70,7 +70,7 @@ def test_a_batch_and_single_rows_give_the_same_numbers(zone, words):
             "time": pl.Series([datetime(2024, 10, 26, hour) for hour in range(6)]),
             "a": [1.0, np.inf, -9999, 0, None, 7e80],
             "b": ["1", "Bad", "2,5", "0", "", "4 Bad"] if words else [1.0, NAN, 2.5, 0, NAN, NAN],
-            "c": [1, 2, 3, 0, 0, -1000],
+            "c": [1.0, 2, 3, 0, 0, -1000],
         }
     ).with_columns(pl.col("time").dt.replace_time_zone(zone))
     tags = ["c", "absent", "a", "b"]
@@ -89,6 +89,13 @@ def test_a_batch_and_single_rows_give_the_same_numbers(zone, words):
         np.testing.assert_array_equal(np.hstack(values), expected)
         assert np.hstack(stamps).tolist() == batch.time.tolist()
         assert set(zoned) == {zone is not None}
+
+
+def test_clean_rows_come_in_the_order_of_the_tags_asked():
+    frame = pl.DataFrame({"t": TIMES, "a": A, "b": [None, 0.0, 1.0]})
+    stamps, values, zoned = rows_of(frame, ["b", "a"])
+    np.testing.assert_array_equal(values, [[NAN, 0, 1], A])
+    assert (stamps[0], zoned, values.flags.c_contiguous) == (1729900800 * 10**6, False, True)
 
 
 def test_rows_of_keeps_the_order_and_needs_no_stamps():

@@ -28,6 +28,7 @@ class Labels:
             return
         text = text.str.strip_chars().fill_null("")
         self.texts = list(dict.fromkeys([*self.texts, *text.unique(maintain_order=True)]))
+        limits.check_cell(max(map(len, self.texts), default=0))
         if self._limit is not None:
             limits.check(len(self.texts), self._limit, self.heading)
         codes = text.cast(pl.Enum(self.texts)).to_physical().to_numpy()

@@ -93,7 +93,7 @@ def _found(rows: list[list[str]]) -> tuple[int, list[bool]]:
     """The column with the most distinct stamps, in text or else in numbers under a fit heading."""
     stamps: list[set[str]] = [set() for _ in rows[0]]
     stamped = Counter[int]()
-    for row in rows:
+    for row in reversed(rows):  # From below, since a legend may hold dates too.
         for column, cell in enumerate(row):
             if is_stamp(cell):
                 stamps[column].add(cell)

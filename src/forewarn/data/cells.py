@@ -110,6 +110,8 @@ class TypedCells:
         frame = frame.rename({text: f"column_{place}" for place, text in enumerate(names)})
         self.name, self._frame = name, frame
         limits.check(len(names), limits.COLUMNS, "columns")
+        rows = frame.select(pl.len()).collect().item()
+        limits.check(rows * len(names), limits.GRID_CELLS, "cells")
         self.head = [names, *text_rows(frame.head(head_length(len(names))).collect())]
 
     def blocks(

@@ -29,8 +29,9 @@ def _good_by_heading(heading: str) -> str | None:
 
 def clarity(heading: str, cells: list[str]) -> int:
     """How plainly a column says what is good, to choose among several."""
-    worded = any(cell in words.GOOD for cell in cells)
-    return 2 if worded or _good_by_heading(heading) else 0 if "detail" in heading.lower() else 1
+    if _good_by_heading(heading) or any(cell in words.GOOD for cell in cells):
+        return 3
+    return 2 if "133" in cells else 1 if "192" in cells else 0
 
 
 def _as_code(text: str) -> int | None:

@@ -53,6 +53,14 @@ class Findings:
             known = word[:80] in tally or len(tally) < _MOST_WORDS
             tally[word[:80] if known else _OTHER_WORDS] += number
 
+    def watch_for_cut(self, texts: Iterable[str]) -> None:
+        """Look for what a spreadsheet add-in writes in the last row for which it had room."""
+        if any("resize to show all" in text.lower() for text in texts):
+            self.say(
+                "Excel cut the export short ('Resize to show all values'), so later readings are "
+                "missing. Resize the array in Excel and save it again."
+            )
+
     def absorb(self, other: "Findings") -> None:
         """Add the account of another table."""
         self.units |= {tag: unit for tag, unit in other.units.items() if unit}

@@ -52,7 +52,7 @@ def as_polars(frame: Any) -> pl.DataFrame:
             "or a pandas or polars frame."
         )
     frame = frame.to_frame() if frame.ndim == 1 else frame
-    named = [(name, frame.iloc[:, place]) for place, name in enumerate(frame.columns)]
+    named = list(frame.items())
     names = [" ".join(map(str, n)).strip() if isinstance(n, tuple) else str(n) for n, _ in named]
     columns = [_from_pandas(column) for _, column in named]
     for level in reversed(range(frame.index.nlevels)):
@@ -69,6 +69,8 @@ def as_polars(frame: Any) -> pl.DataFrame:
 
 
 def _from_pandas(column: Any) -> pl.Series:
+    if column.dtype == np.float64:
+        return pl.Series(np.ascontiguousarray(column.values))
     if str(column.dtype).startswith("period"):
         column = column.dt.to_timestamp()
     if column.dtype.kind == "M":
@@ -128,6 +130,11 @@ def _is_named_time(name: str) -> bool:
     return len(name) > 2 and name in words.TIME
 
 
+def _is_no_tag(name: str) -> bool:
+    """Other times, and the row numbers of a frame that was saved and loaded again."""
+    return name in ("", "Unnamed: 0") or _is_named_time(name)
+
+
 @dataclass
 class FrameColumns:
     stamps: Stamps | None
@@ -166,7 +173,7 @@ def read_frame(frame: pl.DataFrame, options: ReadOptions, findings: Findings) ->
             findings.count(
                 "Rows without a readable stamp, left out", int((~stamped).sum()), example or ""
             )
-    unused = [c.name for c in rest if _is_named_time(c.name) or not _may_be_tag(c)]
+    unused = [c.name for c in rest if _is_no_tag(c.name) or not _may_be_tag(c)]
     if unused:
         findings.say(f"Columns that are not tags, left out: {listed(unused, 12)}.")
     rest = [column for column in rest if column.name not in unused]
@@ -198,9 +205,10 @@ def rows_of(frame: object, tags: Sequence[str]) -> tuple[Stamps | None, Floats, 
 
     Rows keep their order. A tag that the frame lacks is all NaN.
     """
-    if type(frame) is pl.DataFrame and frame.height == 1 and (plain := _one_plain_row(frame, tags)):
+    table = as_polars(frame)
+    if plain := (_one_plain_row if table.height == 1 else _plain_rows)(table, tags):
         return plain
-    columns = read_frame(table := as_polars(frame), _NO_OPTIONS, Findings())
+    columns = read_frame(table, _NO_OPTIONS, Findings())
     if columns.stamped is not None and not columns.stamped.all():
         raise DataError(
             f"Row {columns.stamped.argmin() + 1} has no readable stamp. Give each row one."
@@ -217,7 +225,7 @@ def rows_of(frame: object, tags: Sequence[str]) -> tuple[Stamps | None, Floats, 
 @lru_cache(maxsize=1024)
 def _places(names: tuple[str, ...], tags: tuple[str, ...]) -> list[int] | None:
     """Each tag's place among the cells after the stamp; -1 for an absent one."""
-    if any(map(_is_named_time, names[1:])):
+    if len(names) < 2 or any(map(_is_no_tag, names[1:])):
         return None
     place = {name: index for index, name in enumerate(names[1:])}
     return [place.get(tag, -1) for tag in tags]
@@ -239,3 +247,20 @@ def _one_plain_row(frame: pl.DataFrame, tags: Sequence[str]) -> tuple[Stamps, Fl
     stamp = (moment - (_UTC_EPOCH if zoned else EPOCH)) // _MICROSECOND
     values = np.array([cells[place] for place in places], float).reshape(-1, 1)
     return np.array([stamp], np.int64), values, zoned
+
+
+def _plain_rows(frame: pl.DataFrame, tags: Sequence[str]) -> tuple[Stamps, Floats, bool] | None:
+    """The same short cut for several rows of floats."""
+    places = _places(tuple(frame.columns), tuple(tags))
+    if places is None or frame.is_empty() or -1 in places:
+        return None
+    time, *columns = frame.get_columns()
+    kind = time.dtype
+    if not isinstance(kind, pl.Datetime) or kind.time_unit != "us" or time.has_nulls():
+        return None
+    if any(type(column.dtype) is not pl.Float64 for column in columns):
+        return None
+    values = np.array([column.to_numpy() for column in columns])
+    if ((values <= _LOWEST_PLAIN) | (values >= HUGE)).any() or all_zero(values).any():
+        return None
+    return time.to_numpy().astype(np.int64), values[places], kind.time_zone is not None

@@ -84,14 +84,16 @@ def find_layout(block: DataBlock, delimiter: str | None, time_given: bool) -> La
             )
         ]
     tracks = [track for time, columns in groups if (track := table.track(time, columns)).values]
-    width = max((c + 1 for c, name in enumerate(table.names) if name), default=0)
-    for column in (c for track in tracks for c in track.values if c >= width > 0):
-        if delimiter == "," and kinds[column] == "number":
+    named = max((c + 1 for c, name in enumerate(table.names) if name), default=0)
+    for column in (c for track in tracks for c in track.values if c >= named > 0):
+        shifted = delimiter == "," or (delimiter and not all(sample[column]))
+        if shifted and kinds[column] == "number":
             raise surplus_cells("A row", next(filter(is_number, sample[column])), delimiter)
     if not tracks:
         raise NoTable("There are stamps but no columns of readings beside them.")
     unused = [name for c, name in enumerate(table.names) if name and c not in table.used]
-    return Layout(tracks, heading, sample, block.width, unused)
+    width = max(named, *(c + 1 for c, kind in enumerate(kinds) if kind != "empty" or not c))
+    return Layout(tracks, heading, sample, max(width, *(c + 1 for c in table.used)), unused)
 
 
 def _kind(cells: list[str]) -> str:

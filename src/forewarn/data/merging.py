@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from forewarn.arrays import DAY, MINUTE, Floats, Stamps
 from forewarn.data.clock import distinct_stamps, show_time
-from forewarn.data.findings import Findings
+from forewarn.data.findings import Findings, listed
 from forewarn.data.options import option_hint
 from forewarn.data.part import Part
 from forewarn.data.rows import Rows
@@ -76,6 +76,13 @@ def merge(parts: Sequence[Part], findings: Findings) -> Part:
         return parts[0]
     joining = _Merge(all_tags(parts), averaging=False)
     merged = Part.of(joining.tags, joining.windows(parts))
+    conflicts = distinct_stamps(np.concatenate(joining.conflicts))
+    if len(conflicts) > max(len(merged) // 2, 2):
+        raise DataError(
+            f"The files, sheets or tables disagree on {listed(joining.tags, 3)} at "
+            f"{len(conflicts):,} of {len(merged):,} stamps, as if they were of different assets. "
+            f"Give one asset's files, or {option_hint('sheet', 'NAME')}."
+        )
     joining.report(findings, joining.repeats)
     return merged
 

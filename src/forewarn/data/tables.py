@@ -19,7 +19,7 @@ from forewarn.data.numbers import NumberReader
 from forewarn.data.numerals import is_number
 from forewarn.data.options import ReadOptions
 from forewarn.data.part import Part
-from forewarn.data.tracks import TrackReader, cut_short
+from forewarn.data.tracks import TrackReader
 from forewarn.errors import DataError
 
 _STRAYS_LOOKED_AT = 2000
@@ -99,8 +99,8 @@ class _TableReader:
         self._cells, self._options = cells, options
         block = find_block(cells.head, options.time_column, isinstance(cells, TypedCells))
         self.first, self.anchor = block.first, block.anchor or 0
-        self._above = {tuple(row) for row in block.above}
         self._layout = find_layout(block, cells.delimiter, options.time_column is not None)
+        self._above = {tuple(row[: self._layout.width]) for row in block.above}
         self._values = [column for track in self._layout.tracks for column in track.values]
         self._numbers = NumberReader(options.decimal, cells.delimiter)
         self._findings = Findings()
@@ -235,12 +235,12 @@ class _TableReader:
             strays.text(column).str.strip_chars().fill_null("").alias(str(column)) for column in own
         ]
         filled = pl.DataFrame(texts).filter(pl.any_horizontal(pl.all() != ""))
-        self._findings.count("Rows without a readable stamp, left out", filled.height)
+        example = " ".join(filled.row(0)).strip() if filled.height else None
+        self._findings.count("Rows without a readable stamp, left out", filled.height, example)
         for *row, _ in (
             filled.group_by(pl.all(), maintain_order=True).len().head(_STRAYS_LOOKED_AT).iter_rows()
         ):
-            if any("resize to show all" in cell.lower() for cell in row):
-                raise cut_short()
+            self._findings.watch_for_cut(row)
             new = tuple(row) not in self._above or self._is_nameless()
             if watch and new and len(own) == self._layout.width and self.is_heading(row):
                 raise _Sections(self)

@@ -25,7 +25,6 @@ from forewarn.errors import DataError
 
 _AFTER_NUMBER = r"^\s*[-+]?[\d.,]+(?:[eE][-+]?\d+)?\s*([^\d.,].*)$"
 _MARKER = re.compile(r"\$.*\$")
-_CUT_SHORT = "resize to show all values"
 
 _Key = int | str
 """What a tally is kept under: the value column, or in a long table the text that names the tag."""
@@ -118,8 +117,6 @@ class TrackReader:
                     found.with_columns(key=keys).group_by("key", "text", maintain_order=True).len()
                 )
                 for key, text, count in counts.iter_rows():
-                    if _CUT_SHORT in text.lower():
-                        raise cut_short()
                     known = text in tally[key] or len(tally[key]) < 1000
                     tally[key][text if known else "(other words)"] += count
         rows = read.marked_bad
@@ -197,6 +194,7 @@ class TrackReader:
 
     def _account(self, key: _Key, tag: str, findings: Findings) -> None:
         findings.count_words(tag, self._words[key])
+        findings.watch_for_cut(self._words[key])
         findings.sentinels[tag].update(self._sentinels[key])
         findings.marked_bad[tag] += self._marked_bad[key]
         if key in self._descriptions:
@@ -216,13 +214,6 @@ def _pairs(keys: pl.Series | int, text: pl.Series) -> list[tuple[_Key, str]]:
     said = pl.DataFrame({"key": keys, "text": text.str.strip_chars()})
     return (
         said.filter(pl.col("text") != "").unique(maintain_order=True).head(10 * limits.TAGS).rows()
-    )
-
-
-def cut_short() -> DataError:
-    return DataError(
-        "'Resize to show all values' stands among the data, which means that Excel cut the "
-        "export short. Resize the array in Excel, or export a shorter period."
     )
 
 

@@ -26,6 +26,8 @@ def read_sheets(source: Source, options: ReadOptions, findings: Findings) -> Ite
         if content.startswith(b"PK"):
             _check_size(content)
         workbook = fastexcel.read_excel(content)
+        if wanted is None and options.asset_name in workbook.sheet_names:
+            wanted = options.asset_name
         for name in _chosen(workbook.sheet_names, wanted):
             sheet = workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
             if wanted is None and sheet.visible != "visible":
