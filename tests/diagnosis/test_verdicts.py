@@ -137,6 +137,13 @@ def test_without_an_asset_an_input_is_blamed_but_a_target_may_be_right():
     assert "sensor fault in outlet_temperature" in event["cause"]
 
 
+def test_a_noisy_reading_is_not_called_a_bias():
+    noise = np.random.default_rng(1).normal(0, 1.5, ROWS)
+    event = last_event(biased(heater(), drain_temperature=pl.Series(noise)), asset=asset())
+    assert event["kind"] == "undetermined"
+    assert event["cause"].startswith("erratic reading of drain_temperature")
+
+
 def test_a_twin_sensor_settles_it():
     noise = np.random.default_rng(1).normal(0, 0.1, ROWS)
     frame = heater().with_columns(twin=pl.col("outlet_temperature") + noise)

@@ -8,7 +8,7 @@ import numpy as np
 from forewarn.arrays import Flags, Floats
 from forewarn.diagnosis import wording
 from forewarn.diagnosis.loss import estimate_cost
-from forewarn.diagnosis.relations import Relations
+from forewarn.diagnosis.relations import Relations, doubt
 from forewarn.diagnosis.signatures import bind_causes
 from forewarn.diagnosis.verdict import decide
 from forewarn.diagnosis.weighing import Scales
@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from forewarn.equipment.asset import Asset
 
 _KEPT_SCALES = 16
+_MOST_TOLD = 4
+_MOVED = 2.5
+"""Healthy standard deviations from which a deviation is worth telling."""
 _TWIN_GAP = 0.1
 """Twin sensors read alike to within this share of their standard deviation."""
 
@@ -63,21 +66,29 @@ class Diagnoser:
         if not options:
             return {}
         scales, known, alive, vector = max(options, key=lambda each: each[0].clarity(each[1]))
-        misfits = scales.weigh(known)
+        learned = self._relations.low, self._relations.high, self._relations.reach
+        misfits = scales.weigh(known, doubt(vector[count], *learned))
         verdict = decide(misfits, self._cones, self._unknown & ~self._twins[:, alive].any(axis=1))
         if not verdict.ties:
             return {}
         deviations = np.where(alive, scales.deviations @ known, np.nan)
         sigmas, words = np.abs(deviations) / scales.usual_deviations, self._wording
+        if verdict.sensor is not None:
+            shifts = {verdict.sensor: float(misfits.biases[verdict.sensor])}
+        elif verdict.first[0].cause:
+            order = np.argsort(-sigmas)[:_MOST_TOLD].tolist()
+            shifts = {at: deviations[at] for at in order if sigmas[at] > _MOVED or at == order[0]}
+        else:
+            shifts = scales.fewest_shifts(known, _MOST_TOLD)
         found: dict[str, Any] = {
             "kind": verdict.kind,
             "cause": " or ".join(map(words.name, verdict.first)),
             "ranking": tuple((words.name(each), round(each.belief, 3)) for each in verdict.ranking),
-            "evidence": words.evidence(verdict, misfits.biases, deviations, sigmas),
+            "evidence": words.evidence(verdict, shifts, sigmas),
             "check": words.check(verdict),
         }
-        if sensors := [each.sensor for each in verdict.first if each.sensor is not None]:
-            found |= {"sensor": self._tags[sensors[0]], "bias": float(misfits.biases[sensors[0]])}
+        if verdict.sensor is not None:
+            found |= {"sensor": self._tags[verdict.sensor], "bias": shifts[verdict.sensor]}
         if self._asset and self._cones and verdict.kind != "sensor":
             readings = self._relations.readings(vector[:count], vector[count])
             if cost := estimate_cost(self._asset, self._tags, readings, deviations):

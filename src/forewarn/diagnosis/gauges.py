@@ -33,6 +33,8 @@ class Gauges:
     tolerable: Floats
     usual: Floats
     """The standard deviation in health."""
+    noise: Floats
+    """Per target: the like for single rows."""
     weights: Floats
     """(gauges after the targets, tags + 1 + targets): from offsets, position and residuals."""
 
@@ -48,7 +50,7 @@ class Gauges:
         limits = asset.limits if asset else {}
         lines = [tags.index(target) for target in targets]
         own = relations.deviations()
-        usual = np.sqrt(((own @ relations.covariance()) * own).sum(axis=1))
+        usual = relations.scatter()
         # A target's deviation is the model's residual; any other tag's comes from the relations.
         by_tag = np.hstack([own, np.zeros((len(tags), 1 + len(targets)))])
         by_tag[lines] = np.eye(by_tag.shape[1])[len(tags) + 1 :]
@@ -73,6 +75,7 @@ class Gauges:
             given,
             np.where(np.isnan(given), tolerable + [np.inf] * len(further), given),
             np.concatenate([usual[lines], np.linalg.norm(matrix * usual, axis=1)]),
+            relations.scatter(span=0)[lines],
             matrix @ by_tag,
         )
 

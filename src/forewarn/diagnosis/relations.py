@@ -14,6 +14,8 @@ from forewarn.arrays import HOUR, Flags, Floats, kernel
 _KNOTS = 9
 _STIFFNESS = 3.0
 """The penalty on bends in a curve, in rows."""
+_REACH = 0.3
+"""The share of the learned range beyond it at which the error of the curves has doubled."""
 _FOLDS = 4
 _FEWEST_SPANS = 32
 _MOST_SPANS = 4096
@@ -69,6 +71,11 @@ class Relations:
         """As `locate` takes it."""
         return self.mean, self.scale, self.axis, self.curves, self.low, self.high
 
+    @property
+    def reach(self) -> float:
+        """As `doubt` takes it. With no conditions known, a far position may be the fault itself."""
+        return _REACH * (self.high - self.low) if self.conditions.any() else np.inf
+
     def span(self, rows: float) -> int:
         """Which of the covariances holds for a mean over this many rows."""
         return min(int(np.log(rows) / np.log(4) + 0.25), len(self.covariances) - 1)
@@ -107,6 +114,11 @@ class Relations:
         matrix[np.ix_(given, given)] = precision / np.diag(precision)[:, None]
         return self.scale[:, None] * matrix
 
+    def scatter(self, alive: Flags | None = None, span: int = -1) -> Floats:
+        """Per tag: the standard deviation of actual minus expected, in health."""
+        matrix = self.deviations(alive, span)
+        return np.asarray(np.sqrt(((matrix @ self.covariance(span)) * matrix).sum(axis=1)))
+
 
 def _main_axis(standard: Floats, among: Flags) -> Floats:
     """The first principal component of the tags `among`, scaled to a position of unit variance."""
@@ -143,6 +155,12 @@ def _covariance(offsets: Floats, known: Flags, span: int) -> Floats:
         precision = np.linalg.inv((products - fold @ fold.T) / (count - fold.shape[1]) + ridge)
         unforeseen += ((precision @ fold) ** 2).sum(axis=1) / np.diag(precision) ** 2 / count
     return np.asarray(products / count + ridge + np.diag(_WANDER * unforeseen))
+
+
+@kernel
+def doubt(position: float, low: float, high: float, reach: float) -> float:
+    """How many times looser the relations hold at a position beyond the learned ones."""
+    return 1 + max(low - position, position - high, 0.0) / reach
 
 
 @kernel

@@ -14,7 +14,7 @@ from forewarn.arrays import Flags, Floats, Integers, Memory, Stamps, kernel
 from forewarn.diagnosis import history
 from forewarn.diagnosis.gauges import GRADES
 from forewarn.diagnosis.history import close_bin
-from forewarn.diagnosis.relations import locate
+from forewarn.diagnosis.relations import doubt, locate
 
 CHANGES: tuple[Literal["opened", "worsened", "cleared"], ...] = ("opened", "worsened", "cleared")
 _OPENED, _WORSENED, _CLEARED, _NO_CHANGE = range(4)
@@ -26,7 +26,7 @@ PEAK, _WEIGHT, _SQUARED_WEIGHT = range(3)
 # The vectors: the last three, then sums, each followed by its weights.
 _NEW, _BEFORE, _EARLIER, _LATELY, _RECENT, _WORST = 0, 1, 2, 3, 5, 7
 # Per target, over the rows in alarm.
-LEAD, RESIDUAL, COUNT = range(3)
+LEAD, RESIDUAL, SIZE, COUNT = range(4)
 
 FEWEST_ROWS = 3
 """For a diagnosis."""
@@ -44,7 +44,7 @@ def start(tags: int, targets: int, gauges: int) -> Memory:
         "counters": np.zeros(9, np.int64),
         "totals": np.zeros(3),
         "vectors": np.zeros((9, tags + 1 + gauges)),
-        "targets": np.zeros((3, targets)),
+        "targets": np.zeros((4, targets)),
         **history.start(1 + gauges),
     }
 
@@ -83,6 +83,7 @@ def follow(
     curves: Floats,
     low: float,
     high: float,
+    reach: float,
     weights: Floats,
     tolerable: Floats,
     width: int,
@@ -146,7 +147,8 @@ def follow(
         level = 0.0
         if sampled:
             rows = 1 if counters[ROWS] <= _EVERY_ROW else stride
-            level = _absorb(vectors, totals, tolerable, rows, memory)
+            trust = doubt(new[tags], low, high, reach) ** -8
+            level = _absorb(vectors, totals, tolerable, rows, memory, max(trust, 1e-30))
         if not alarm:
             continue
         counters[LAST_ALARM] = time[row]
@@ -156,6 +158,7 @@ def follow(
             residual = cleaned[lines[target], row] - expected[target, row]
             if np.isfinite(residual):
                 targets[RESIDUAL, target] += residual
+                targets[SIZE, target] += abs(residual)
                 targets[COUNT, target] += 1
         grade = 0
         while grade < len(GRADES) and level >= GRADES[grade]:
@@ -171,7 +174,9 @@ def follow(
 
 
 @kernel
-def _absorb(vectors: Floats, totals: Floats, tolerable: Floats, rows: int, memory: int) -> float:
+def _absorb(
+    vectors: Floats, totals: Floats, tolerable: Floats, rows: int, memory: int, trust: float
+) -> float:
     """Add the new vector to the event's sums. Gives the highest gauge's share of the tolerable."""
     keep = max(1 - rows / memory, 0.5)
     first_gauge, level = vectors.shape[1] - len(tolerable), 1e-6
@@ -187,7 +192,7 @@ def _absorb(vectors: Floats, totals: Floats, tolerable: Floats, rows: int, memor
             recent = vectors[_RECENT, at] / vectors[_RECENT + 1, at]
             level = max(level, abs(recent) / tolerable[at - first_gauge])
     # The worst stretches count far more, so a new fault soon outweighs a long mild one.
-    weight = (_MILD + min(level, 1e6)) ** 4
+    weight = trust * (_MILD + min(level, 1e6)) ** 4
     totals[_WEIGHT] += rows * weight
     totals[_SQUARED_WEIGHT] += rows * weight**2
     for at in range(vectors.shape[1]):

@@ -46,6 +46,11 @@ class Verdict:
         return self.ranking[: self.ties]
 
     @property
+    def sensor(self) -> int | None:
+        """The likeliest sensor among the first."""
+        return next((each.sensor for each in self.first if each.sensor is not None), None)
+
+    @property
     def kind(self) -> str:
         kinds = {"equipment" if each.sensor is None else "sensor" for each in self.first}
         return kinds.pop() if len(kinds) == 1 else "undetermined"

@@ -53,37 +53,32 @@ class Scales:
         whitening[:, alive] = np.linalg.inv(np.linalg.cholesky(covariance[np.ix_(alive, alive)]))
         given = np.flatnonzero(relations.conditions & alive)
         changes = whitening @ np.linalg.solve(covariance[np.ix_(given, given)], covariance[given]).T
-        deviations = relations.deviations(alive, span)
         return cls(
             whitening,
             [_unit_columns(whitening @ cone.edges) for cone in cones],
             given,
             _unit_columns(changes),
             relations.scale,
-            deviations,
-            np.sqrt(((deviations @ covariance) * deviations).sum(axis=1)),
+            relations.deviations(alive, span),
+            relations.scatter(alive, span),
         )
 
     def clarity(self, offsets: Floats) -> float:
         """How far the offsets lie from health, in standard deviations."""
         return float(np.linalg.norm(self.whitening @ offsets))
 
-    def weigh(self, offsets: Floats) -> Misfits:
-        """`offsets` is 0 for a dead tag."""
-        seen = self.whitening @ offsets
-        plain = self._misfits(seen, self.whitening, self.cones)
+    def weigh(self, offsets: Floats, doubt: float) -> Misfits:
+        """`offsets` is 0 for a dead tag. Healthy variation is taken as `doubt` times the usual."""
+        whitening = self.whitening / doubt
+        seen = whitening @ offsets
+        plain = self._misfits(seen, whitening, self.cones)
         oddities = (seen @ self.real_changes) ** 2
         if not (oddities > _COINCIDENCE).any():
             return plain
         # A condition that has really changed, with the season say, must not take the blame.
         odd = self.real_changes[:, oddities.argmax()]
-
-        def excusing(vectors: Floats) -> Floats:
-            return vectors - np.multiply.outer(odd, odd @ vectors)
-
-        excused = self._misfits(
-            excusing(seen), excusing(self.whitening), [excusing(cone) for cone in self.cones]
-        )
+        cones = [_without(odd, cone) for cone in self.cones]
+        excused = self._misfits(_without(odd, seen), _without(odd, whitening), cones)
         better = excused.sensors + _COINCIDENCE < plain.sensors
         return Misfits(
             excused.healthy + _COINCIDENCE,
@@ -92,12 +87,33 @@ class Scales:
             np.minimum(plain.causes, excused.causes + _COINCIDENCE),
         )
 
+    def fewest_shifts(self, offsets: Floats, most: int) -> dict[int, float]:
+        """The few tags that best explain the offsets together, with the shift of each in its unit.
+
+        Forward selection by least squares.
+        """
+        seen = self.whitening @ offsets
+        left, lines, chosen = seen, self.whitening, list[int]()
+        for _ in range(min(most, len(seen) - 1)):
+            gains = (left @ lines) ** 2 / np.maximum((lines**2).sum(axis=0), 1e-9)
+            if chosen and gains.max() < max(_COINCIDENCE, 0.02 * seen @ seen):
+                break
+            chosen.append(int(gains.argmax()))
+            along = _unit_columns(lines[:, chosen[-1]])
+            left, lines = _without(along, left), _without(along, lines)
+        shifts = np.linalg.lstsq(self.whitening[:, chosen], seen)[0] * self.scale[chosen]
+        return dict(zip(chosen, shifts.tolist(), strict=True))
+
     def _misfits(self, seen: Floats, lines: Floats, cones: list[Floats]) -> Misfits:
         healthy, along, lengths = float(seen @ seen), seen @ lines, (lines**2).sum(axis=0)
         sizes = along / np.maximum(lengths, 1e-12)
         sensors = np.where(lengths > 0, np.maximum(healthy - sizes * along, 0), np.inf)
         causes = np.array([_distance(seen, cone) ** 2 for cone in cones])
         return Misfits(healthy, sensors, sizes * self.scale, causes)
+
+
+def _without(unit_vector: Floats, vectors: Floats) -> Floats:
+    return vectors - np.multiply.outer(unit_vector, unit_vector @ vectors)
 
 
 def _unit_columns(vectors: Floats) -> Floats:

@@ -19,10 +19,6 @@ TOO_BRIEF = "The alarm has been too brief to tell its cause."
 NO_SHIFT = "No lasting shift stands out from the tags' usual wander."
 WATCH = "Look at the trend of {tag} for noise, spikes or a load change, and watch whether it lasts."
 
-_MOVED = 2.5
-"""Healthy standard deviations from which a deviation is worth telling."""
-_MOST_TOLD = 4
-
 
 def amount(value: float | None, unit: str = "", digits: int = 2) -> str:
     """A number to at least `digits` significant digits, with its unit."""
@@ -54,14 +50,14 @@ class Wording:
             return f"equipment change seen only in {self.tags[explanation.shown_by]}"
         return explanation.cause.name if explanation.cause else "change in equipment or operation"
 
-    def evidence(self, verdict: Verdict, biases: Floats, deviations: Floats, sigmas: Floats) -> str:
-        """`sigmas` is each deviation in healthy standard deviations; NaN for a dead tag."""
-        sensors = [each.sensor for each in verdict.first if each.sensor is not None]
-        if sensors:
-            bias = self._off(sensors[0], biases[sensors[0]], "high", "low")
-            told = f"If {self._label(sensors[0])} reads {bias}, all the other tags agree with it."
+    def evidence(self, verdict: Verdict, shifts: Mapping[int, float], sigmas: Floats) -> str:
+        """`shifts` holds the deviations to tell of, and `sigmas` every tag's deviation in healthy
+        standard deviations, NaN if it is dead."""
+        if verdict.sensor is not None:
+            bias = self._off(verdict.sensor, shifts[verdict.sensor], "high", "low")
+            told = f"If {self._label(verdict.sensor)} reads {bias}, the other tags agree with it."
         else:
-            told = self._pattern(verdict.first[0], deviations, sigmas)
+            told = self._pattern(verdict.first[0], shifts, sigmas)
         if verdict.ties == 1:
             return told
         names = joined([self.name(each) for each in verdict.first], verdict.ties)
@@ -95,20 +91,18 @@ class Wording:
             return f"If {self.tags[explanation.shown_by]} is right, inspect what it measures."
         return "Check the log for a change of line-up or set point, then inspect the machine."
 
-    def _pattern(self, first: Explanation, deviations: Floats, sigmas: Floats) -> str:
-        order = [int(line) for line in np.argsort(-sigmas)[:_MOST_TOLD]]
-        moved = [line for line in order if sigmas[line] > _MOVED] or order[:1]
+    def _pattern(self, first: Explanation, shifts: Mapping[int, float], sigmas: Floats) -> str:
         parts = [
-            f"{self._label(line)} is {self._off(line, deviations[line], 'above', 'below')} expected"
-            for line in moved
+            f"{self._label(line)} is {self._off(line, shift, 'above', 'below')} expected"
+            for line, shift in shifts.items()
         ]
         roles = self.asset.roles if self.asset else {}
         telling = (
             [roles[at].tag for at in first.cause.told_by if at in roles] if first.cause else []
         )
         lines = [self.tags.index(tag) for tag in telling if tag in self.tags]
-        steady = [self._label(line) for line in lines if sigmas[line] < 1 and line not in moved]
-        told = f"Where it shows most, {joined(parts, _MOST_TOLD)}"
+        steady = [self._label(line) for line in lines if sigmas[line] < 1 and line not in shifts]
+        told = f"Where it shows most, {joined(parts, len(parts))}"
         if steady:
             told += f", with no change in {' or '.join(steady)}"
         return f"{told}. No one faulty sensor explains that as well."
@@ -122,6 +116,15 @@ class Wording:
     def _off(self, line: int, deviation: float, up: str, down: str) -> str:
         size = amount(abs(deviation), self.units.get(self.tags[line], ""))
         return f"{size} {up if deviation > 0 else down}"
+
+
+def swinging(tag: str, size: float, unit: str) -> dict[str, str]:
+    """Fields of an `Event` whose tag strays to both sides."""
+    return {
+        "cause": f"erratic reading of {tag} or unsteady operation",
+        "evidence": f"{tag} swings by about {amount(size, unit)} to both sides of expected.",
+        "check": f"Look for a loose connection at {tag}, a sticking valve or a hunting controller.",
+    }
 
 
 def loss_sentence(cost: Cost, certain: bool) -> str:

@@ -23,6 +23,8 @@ from forewarn.monitor.scored import Scored
 if TYPE_CHECKING:
     from forewarn.equipment.asset import Asset
 
+_SWINGING = 0.3
+"""A residual swings if its mean is under this share of its mean size."""
 _ROWS_PER_BIN = 6
 """The history samples about this many rows in each of its narrowest bins."""
 
@@ -102,8 +104,9 @@ class Episodes:
     @cached_property
     def _settings(self) -> tuple[Any, ...]:
         lines = np.array([self.tags.index(target) for target in self.targets])
-        gauges = self.gauges.weights, self.gauges.tolerable
-        return lines, *self.relations.shape, *gauges, self.width, self.stride, self.memory
+        relations, gauges = self.relations, self.gauges
+        steps = self.width, self.stride, self.memory
+        return lines, *relations.shape, relations.reach, gauges.weights, gauges.tolerable, *steps
 
     @cached_property
     def _diagnoser(self) -> Diagnoser:
@@ -117,25 +120,13 @@ class Episodes:
     def _event(self, memory: Memory) -> Event:
         counters, per_target = memory["counters"].tolist(), memory["targets"]
         lead = int(per_target[tally.LEAD].argmax())
-        tag, found = self.targets[lead], {}
-        if counters[tally.ROWS] >= tally.FEWEST_ROWS:
-            stretches = [tally.worst_stretch(memory)]
-            if counters[tally.IS_OPEN]:
-                sizes = stretches[0][0][len(self.tags) + 1 :]
-                found = self._outlook.findings(memory, sizes, lead, counters[tally.NOW])
-                if counters[tally.ROWS] < 2 * self.memory:
-                    stretches.append(tally.lately(memory))
-            found |= self._diagnoser.findings(stretches)
+        tag, found = self.targets[lead], self._findings(memory, counters, lead)
         sensor, deviation = found.pop("sensor", None), found.pop("bias", 0.0)
         if sensor in self.targets or found.get("kind") == "sensor":
             tag = sensor
         if tag in self.targets:
-            _, total, rows = per_target[:, self.targets.index(tag)]
+            _, total, _, rows = per_target[:, self.targets.index(tag)]
             deviation = total / max(rows, 1)
-        if "evidence" not in found:
-            brief = counters[tally.ROWS] < tally.FEWEST_ROWS
-            found["evidence"] = wording.TOO_BRIEF if brief else wording.NO_SHIFT
-            found["check"] = wording.WATCH.format(tag=tag)
         return Event(
             id=f"{EPOCH + timedelta(microseconds=counters[tally.START]):%Y%m%dT%H%M%S}",
             start=counters[tally.START],
@@ -147,6 +138,22 @@ class Episodes:
             unit=self.units.get(tag, ""),
             **found,
         )
+
+    def _findings(self, memory: Memory, counters: list[int], lead: int) -> dict[str, Any]:
+        tag = self.targets[lead]
+        found = {"evidence": wording.TOO_BRIEF, "check": wording.WATCH.format(tag=tag)}
+        if counters[tally.ROWS] < tally.FEWEST_ROWS:
+            return found
+        _, total, size, rows = memory["targets"][:, lead]
+        if abs(total) < _SWINGING * size and size > 2 * self.gauges.noise[lead] * rows:
+            return wording.swinging(tag, size / rows, self.units.get(tag, ""))
+        found["evidence"], stretches = wording.NO_SHIFT, [tally.worst_stretch(memory)]
+        if counters[tally.IS_OPEN]:
+            sizes = stretches[0][0][len(self.tags) + 1 :]
+            found |= self._outlook.findings(memory, sizes, lead, counters[tally.NOW])
+            if counters[tally.ROWS] < 2 * self.memory:
+                stretches.append(tally.lately(memory))
+        return found | self._diagnoser.findings(stretches)
 
     def saved(self) -> Saved:
         return asdict(replace(self, asset=None))
