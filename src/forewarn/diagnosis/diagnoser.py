@@ -1,6 +1,7 @@
 """Diagnoses an event from its tags' mean offsets."""
 
 from collections.abc import Mapping, Sequence
+from math import sqrt
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from forewarn.equipment.asset import Asset
 
 _KEPT_SCALES = 16
+_UNSETTLED_ROWS = 6
+"""A few rows stray further than a Gaussian allows: over this many, by twice the variance."""
 _MOST_TOLD = 4
 _MOVED = 2.5
 """Healthy standard deviations from which a deviation is worth telling."""
@@ -57,17 +60,15 @@ class Diagnoser:
         further keys, for a sensor that is among the first.
         """
         count = len(self._tags)
-        options = []
-        for vector, rows in stretches:
-            alive = np.isfinite(vector[:count])
-            if alive.sum() >= 2:
-                scales = self._scales_for(alive, rows)
-                options.append((scales, np.where(alive, vector[:count], 0.0), alive, vector))
-        if not options:
+        usable = [each for each in stretches if np.isfinite(each[0][:count]).sum() >= 2]
+        if not usable:
             return {}
-        scales, known, alive, vector = max(options, key=lambda each: each[0].clarity(each[1]))
-        learned = self._relations.low, self._relations.high, self._relations.reach
-        misfits = scales.weigh(known, doubt(vector[count], *learned))
+        vector, rows = (
+            max(usable, key=lambda each: self._clarity(*each)) if usable[1:] else usable[0]
+        )
+        alive, known = np.isfinite(vector[:count]), np.nan_to_num(vector[:count])
+        scales = self._scales_for(alive, rows)
+        misfits = scales.weigh(known, self._doubt(vector[count], rows))
         verdict = decide(misfits, self._cones, self._unknown & ~self._twins[:, alive].any(axis=1))
         if not verdict.ties:
             return {}
@@ -96,6 +97,16 @@ class Diagnoser:
                 found["loss_mw"] = cost.megawatts
                 found["loss_heat_rate_percent"] = cost.heat_rate_percent
         return found
+
+    def _clarity(self, vector: Floats, rows: float) -> float:
+        """How far a stretch lies from health, in standard deviations."""
+        offsets, position = vector[: len(self._tags)], vector[len(self._tags)]
+        seen = self._scales_for(np.isfinite(offsets), rows).whitening @ np.nan_to_num(offsets)
+        return float(np.linalg.norm(seen)) / self._doubt(position, rows)
+
+    def _doubt(self, position: float, rows: float) -> float:
+        learned = self._relations.low, self._relations.high, self._relations.reach
+        return doubt(position, *learned) * sqrt(1 + _UNSETTLED_ROWS / rows)
 
     def _scales_for(self, alive: Flags, rows: float) -> Scales:
         span = self._relations.span(rows)

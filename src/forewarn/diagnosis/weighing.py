@@ -63,10 +63,6 @@ class Scales:
             relations.scatter(alive, span),
         )
 
-    def clarity(self, offsets: Floats) -> float:
-        """How far the offsets lie from health, in standard deviations."""
-        return float(np.linalg.norm(self.whitening @ offsets))
-
     def weigh(self, offsets: Floats, doubt: float) -> Misfits:
         """`offsets` is 0 for a dead tag. Healthy variation is taken as `doubt` times the usual."""
         whitening = self.whitening / doubt

@@ -157,9 +157,12 @@ def trend_sentence(
     if left is None:
         return f"{told}, and is already past {bound}."
     early, middle, late = (_roughly(each, row_step) if isfinite(each) else "" for each in left)
+    if not left[1] > 0:
+        return f"{told}, and is reaching {bound} now."
     if not middle:
         return f"{told}, too slowly to foresee when it reaches {bound}."
-    between = f"{early} to {late}" if late else f"{early} or more"
+    early = early if left[0] > 0 else "now"
+    between = f"{early} to {late}" if late else f"{early} or later"
     return f"{told}, and should reach {bound} in {middle} (80% interval: {between})."
 
 
