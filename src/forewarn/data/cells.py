@@ -6,8 +6,9 @@ from typing import Protocol
 
 import polars as pl
 
-from forewarn.arrays import Flags
+from forewarn.arrays import DAY, Flags
 from forewarn.data import limits
+from forewarn.data.dates import FIRST_DAY, LAST_DAY
 from forewarn.data.store import block_rows
 from forewarn.errors import DataError
 
@@ -64,9 +65,18 @@ class Cells(Protocol):
         """The rows from `first_row` on, `width` wide. `comma` is the floats' decimal mark."""
 
 
+def in_calendar(column: pl.Series) -> pl.Series:
+    """Dates or datetimes, with null for those outside the years 1600 to 9999."""
+    per_day = {"ns": DAY * 1000, "us": DAY, "ms": DAY // 1000, None: 1}
+    counts = column.to_physical()
+    days = counts // per_day[getattr(column.dtype, "time_unit", None)]
+    inside = days.is_between(FIRST_DAY, LAST_DAY)
+    return column if inside.all() else column.clone().scatter((~inside).arg_true(), None)
+
+
 def as_text(column: pl.Series) -> pl.Series:
-    if isinstance(column.dtype, pl.Datetime):
-        return column.dt.to_string("iso")
+    if column.dtype in (pl.Datetime, pl.Date):
+        return in_calendar(column).dt.to_string("iso")
     if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration, pl.Object):
         return pl.repeat(None, len(column), dtype=pl.String, eager=True)
     return column.cast(pl.String)

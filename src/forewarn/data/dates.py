@@ -23,7 +23,8 @@ CLOCK_WITHOUT_COLONS = (
     r"((?:[.,][0-9]+)?(?:\s*[AaPp][Mm]|Z|[+-][0-9]{4})?)$"
 )
 
-EARLIEST_YEAR, LATEST_YEAR = 1600, 9999
+FIRST_DAY, LAST_DAY = -135_140, 2_932_890
+"""The years 1600 to 9999 in days since 1970, less a margin for zones."""
 
 _MONTHS = (
     "january januar janvier janv enero ene gennaio gen janeiro januari",
@@ -117,7 +118,7 @@ def _midnight(year: str, month: str, day: str) -> int | None:
         days = (date(number, int(month), int(day)) - date(1970, 1, 1)).days
     except ValueError:
         return None
-    return days * DAY if EARLIEST_YEAR <= number <= LATEST_YEAR else None
+    return days * DAY if FIRST_DAY <= days <= LAST_DAY else None
 
 
 _clock = re.compile(CLOCK)

@@ -1,6 +1,6 @@
 """Frames in memory. Each cell is read on its own, so a batch and a stream see the same numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
@@ -90,9 +90,9 @@ def _from_pandas(column: Any) -> pl.Series:
     return pl.Series(texts, dtype=pl.String)
 
 
-def _holds(column: pl.Series, test: Any) -> bool:
+def _holds(column: pl.Series, test: Callable[[str], bool]) -> bool:
     """Whether most of a column's first cells pass the test."""
-    cells = as_text(column.head(1000).drop_nulls().head(9))
+    cells = as_text(column.alias("").head(1000).drop_nulls().head(9)).drop_nulls()
     return 2 * sum(test(cell.strip()) for cell in cells) > len(cells)
 
 
@@ -161,10 +161,11 @@ def read_frame(frame: pl.DataFrame, options: ReadOptions, findings: Findings) ->
     stamps = stamped = zone = None
     rest = [column for column in frame if time is None or column.name != time.name]
     if time is not None:
+        time = time.alias("")
         clocks = [c for c in rest if (c.dtype == pl.Time or _is_text(c)) and _holds(c, is_clock)]
-        cells = as_text(time) if time.dtype == pl.Time else time
+        cells = time
         if clocks and not _holds(time, has_clock):
-            cells = with_clock(as_text(time), as_text(clocks[0]))
+            cells = with_clock(as_text(time), as_text(clocks[0].alias("")))
         reader = StampReader(numeric=not _holds(cells, is_stamp))
         stamped = reader.add(cells)
         stamps, zone = reader.settle(options, findings), reader.zone
@@ -233,7 +234,10 @@ def _places(names: tuple[str, ...], tags: tuple[str, ...]) -> list[int] | None:
 
 def _one_plain_row(frame: pl.DataFrame, tags: Sequence[str]) -> tuple[Stamps, Floats, bool] | None:
     """A short cut for a stamp followed by ordinary numbers, which is what streams get."""
-    moment, *cells = frame.row(0)
+    try:
+        moment, *cells = frame.row(0)
+    except (ValueError, OverflowError):  # A stamp beyond Python's calendar.
+        return None
     places = _places(tuple(frame.columns), tuple(tags))
     if type(moment) is not datetime or places is None or not any(cells):
         return None

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from forewarn.data import vocabulary as words
 from forewarn.data.clock import TIME
+from forewarn.data.dates import is_stamp
 from forewarn.data.vocabulary import is_unit
 
 FORMULA_LEADS = ("=", "+", "-", "@", "\t", "\r", "\n")
@@ -141,7 +142,7 @@ def _describes(cells: Sequence[str], columns: int) -> bool:
 def _score_as_names(row: Sequence[str], label: int, values: Sequence[int]) -> float:
     """Names are many, distinct, like codes rather than units, and headed by "Time" or "Tag"."""
     cells = [row[column] for column in values if row[column]]
-    if not cells:
+    if all(map(is_stamp, cells)):
         return 0
     said = row[label]
     if said in words.TAG:

@@ -8,7 +8,7 @@ import polars as pl
 
 from forewarn.arrays import DAY, HOUR, MINUTE, SECOND, Flags, Floats, Integers, Stamps
 from forewarn.data import dates
-from forewarn.data.cells import as_text
+from forewarn.data.cells import as_text, in_calendar
 from forewarn.data.clock import distinct_stamps, usual_step
 from forewarn.data.dates import Day, read_day
 from forewarn.data.findings import Findings, listed, quoted
@@ -22,7 +22,7 @@ _SERIAL_DAYS = (25569.0, 80000.0)
 _EPOCH_SECONDS = (3e8, 4.2e9)  # 1979 to 2103.
 _DATE_DIGITS = (19700101, 21001232)
 _ISO = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}([ T])[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]{1,9})?")
-_FIRST, _LAST = (np.datetime64(day, "us").astype(int) for day in ("1600-01-01", "9999-12-30"))
+_FIRST, _LAST = dates.FIRST_DAY * DAY, dates.LAST_DAY * DAY
 _ENOUGH_BLOCKS = 8
 _MOST_CLOCKS = 200_000
 _ORDER_IN_WORDS = {"dmy": "day, month, year", "mdy": "month, day, year", "ymd": "year, month, day"}
@@ -64,8 +64,8 @@ def _has_decimals(numbers: Floats, decimals: int) -> bool:
 
 def as_floats(column: pl.Series) -> Floats:
     """The cells that are bare numbers, with either decimal mark."""
-    if column.dtype == pl.String:
-        column = column.str.strip_chars().str.replace(",", ".", literal=True)
+    if not column.dtype.is_numeric():
+        column = as_text(column).str.strip_chars().str.replace(",", ".", literal=True)
     return column.cast(pl.Float64, strict=False).to_numpy()
 
 
@@ -111,7 +111,9 @@ class StampReader:
             zone = getattr(column.dtype, "time_zone", None)
             self.zone = zone
             self._zoned[bool(zone)] = "a typed stamp"
-            stamps = _physical(column.cast(pl.Datetime("us", zone), strict=False))
+            if column.dtype != pl.Datetime("us", zone):
+                column = in_calendar(column).cast(pl.Datetime("us", zone))
+            stamps = _physical(column)
         elif self._numeric:
             stamps, utc = stamps_of_numbers(as_floats(column))
             self._see_zones(column, utc, stamps != MISSING)
