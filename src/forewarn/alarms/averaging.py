@@ -8,7 +8,7 @@ import numpy as np
 
 from forewarn.arrays import Floats, Integers, Stamps, kernel
 
-WEIGHT, LEVEL, DOUBT, JITTER = range(4)
+WEIGHT, LEVEL, DOUBT, JITTER_WEIGHT, JITTER = range(5)
 """The sums kept per scale. Jitter is the distance from the last few rows' average."""
 
 FULL, LIMIT, JUMP, USUAL_JITTER, JITTER_LIMIT = range(5)
@@ -26,7 +26,7 @@ def gather(
     statistics: Floats,
     doubts: Floats,
     scales: Floats,
-    constants: tuple[int, int, float, float],
+    constants: tuple[int, int, float, float, float],
     settings: Floats,
     shown: Integers,
     centres: Floats,
@@ -40,7 +40,7 @@ def gather(
     `settings` and `sums` are (statistics, kinds, scales). `centres` is NaN for a two-sided
     statistic. The sums after each row in `traced` are copied to `trace`.
     """
-    interval, on_delay, doubt_factor, cap = constants
+    interval, on_delay, doubt_factor, cap, cap2 = constants
     count, rows = statistics.shape
     scores, average, limit = np.full((3, count, rows), np.nan)
     usual, top = np.exp(-interval / scales), len(scales)
@@ -69,47 +69,43 @@ def gather(
                 counted, jitter = (value, 0.0) if restart else (recent, jitter)
             else:
                 clock[_JUMPING] = 0
-            own[WEIGHT, 0], own[LEVEL, 0], own[DOUBT, 0], own[JITTER, 0] = 1.0, value, doubt, jitter
 
             highest = faster = faster_excess = 0.0
+            ended, filled, total, doubted = False, 1.0, value, doubt
             for scale in range(top):
-                if scale:
-                    keep = usual[scale] if passed == interval else np.exp(-passed / scales[scale])
+                keep = usual[scale] if passed == interval else np.exp(-passed / scales[scale])
+                if scale == 0:
+                    heard, noise = 1.0, jitter
+                else:
+                    heard = keep * own[JITTER_WEIGHT, scale] + weight
+                    noise = keep * own[JITTER, scale] + weight * jitter
                     keep = 0.0 if restart else keep
-                    own[WEIGHT, scale] = keep * own[WEIGHT, scale] + weight
-                    own[LEVEL, scale] = keep * own[LEVEL, scale] + weight * counted
-                    own[DOUBT, scale] = keep * own[DOUBT, scale] + weight * doubt
-                    own[JITTER, scale] = keep * own[JITTER, scale] + weight * jitter
-                filled = own[WEIGHT, scale]
-                share = 1 / filled
-                level = own[LEVEL, scale] * share
-                if scale > 1 and abs(level) - abs(faster) > fixed[JUMP, scale - 1]:
-                    # The fault has ended: forget it now, not over the slow time constants.
-                    for kind in range(4):
-                        own[kind, scale] = own[kind, scale - 1]
-                    for slower in range(scale + 1, top):
-                        for kind in range(4):
-                            own[kind, slower] = (
-                                own[kind, scale] - weight * ((1.0, counted, doubt, jitter)[kind])
-                            )
-                    filled, level = own[WEIGHT, scale], faster
-                    share = 1 / filled
+                    new_filled = keep * own[WEIGHT, scale] + weight
+                    new_total = keep * own[LEVEL, scale] + weight * counted
+                    # Once a fault has ended, the slower averages start again from the faster one.
+                    apart = abs(new_total) - new_filled * (abs(faster) + fixed[JUMP, scale - 1])
+                    ended = ended or (scale > 1 and apart > 0)
+                    if not ended:
+                        filled, total = new_filled, new_total
+                        doubted = keep * own[DOUBT, scale] + weight * doubt
+                own[WEIGHT, scale], own[LEVEL, scale], own[DOUBT, scale] = filled, total, doubted
+                own[JITTER_WEIGHT, scale], own[JITTER, scale] = heard, noise
+
                 like = scale
                 while like and filled < fixed[FULL, like]:
                     like -= 1
                 bound = fixed[LIMIT, like]
                 if like < scale:
-                    part = (filled - fixed[FULL, like]) / (
-                        fixed[FULL, like + 1] - fixed[FULL, like]
-                    )
+                    part = (filled - fixed[FULL, like]) / (fixed[FULL, like + 1] - fixed[FULL, like])
                     bound += max(part, 0.0) * (fixed[LIMIT, like + 1] - bound)
-                bound = np.sqrt(bound**2 + (own[DOUBT, scale] * share) ** 2)
+                share = 1 / filled
+                level, bound = total * share, np.sqrt(bound**2 + (doubted * share) ** 2)
                 size = abs(level) if two_sided else level
-                excess = own[JITTER, scale] * share - fixed[USUAL_JITTER, scale]
-                if like >= FIRST_JITTER_SCALE:
-                    # Both in units of the level's limit, so that doubt widens both alike.
-                    present = min(excess, 2 * faster_excess)
-                    size = max(size, present * fixed[LIMIT, like] / fixed[JITTER_LIMIT, like])
+                excess = noise / heard - fixed[USUAL_JITTER, scale]
+                if scale >= FIRST_JITTER_SCALE and heard >= 0.6 * fixed[FULL, scale]:
+                    # In units of the level's limit, so that doubt widens both alike.
+                    present = min(excess, cap2 * faster_excess)
+                    size = max(size, present * fixed[LIMIT, like] / fixed[JITTER_LIMIT, scale])
                 highest = max(highest, size / bound)
                 faster, faster_excess = level, excess
                 if scale == shown[index]:
@@ -117,7 +113,7 @@ def gather(
             scores[index, row] = highest
             while next_trace < len(traced) and traced[next_trace] <= row:
                 if traced[next_trace] == row:
-                    for kind in range(4):
+                    for kind in range(5):
                         for scale in range(top):
                             trace[kind, index, scale, next_trace] = own[kind, scale]
                 next_trace += 1

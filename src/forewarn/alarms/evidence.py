@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from forewarn.alarms.averaging import DOUBT, FULL, JITTER, LEVEL, LIMIT, WEIGHT, gather
+from forewarn.alarms.averaging import DOUBT, FULL, JITTER, JITTER_WEIGHT, LEVEL, LIMIT, WEIGHT, gather
 from forewarn.alarms.base import NINE_IN_TEN, Assessment, Calibration, Reach, Rule, Timing
 from forewarn.alarms.limits import P, Trace, rms, set_limits
 from forewarn.alarms.suspects import suspect_spans
@@ -75,15 +75,15 @@ class EvidenceRule(Rule):
             traced = np.arange(-done % stride, len(time), stride)
             done += len(time)
             times.append(time[traced])
-            parts.append(np.full((4, count, len(self.scales), len(traced)), np.nan))
+            parts.append(np.full((5, count, len(self.scales), len(traced)), np.nan))
             self._gather(memory, time, prediction, traced, parts[-1])
         sums = np.concatenate(parts, axis=3)
-        averages = (sums[kind] / sums[WEIGHT] for kind in (LEVEL, DOUBT, JITTER))
-        return Trace(np.concatenate(times), sums[WEIGHT], *averages)
+        level, doubt = sums[LEVEL] / sums[WEIGHT], sums[DOUBT] / sums[WEIGHT]
+        return Trace(np.concatenate(times), sums[WEIGHT], level, doubt, sums[JITTER] / sums[JITTER_WEIGHT])
 
     def start(self) -> Memory:
         count = len(self.settings)
-        sums = np.zeros((count, 4, len(self.scales)))
+        sums = np.zeros((count, 5, len(self.scales)))
         return {"sums": sums, "clocks": np.zeros((count, 2), np.int64)}
 
     def step(self, memory: Memory, time: Stamps, prediction: Prediction) -> Assessment:
@@ -97,7 +97,7 @@ class EvidenceRule(Rule):
             np.ascontiguousarray(prediction.statistics, np.float64),
             _NO_DOUBT if prediction.doubt is None else prediction.doubt,
             self.scales,
-            (int(self.scales[0]), self.timing.on_delay, P["z"], P["cap"]),
+            (int(self.scales[0]), self.timing.on_delay, P["z"], P["cap"], P["cap2"]),
             self.settings,
             self.shown,
             self.centres,

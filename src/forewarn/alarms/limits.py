@@ -19,7 +19,7 @@ P = dict(
     sub=3,
     floor=0.175,
     cap=0.6,
-    bad=8., be=.250,
+    bad=8., be=.25, fs=0, cap2=2., jl=0.0,
     tests=2,
 )
 _TINY = 1e-100
@@ -47,14 +47,14 @@ def set_limits(trace: Trace, expected_events: float) -> Floats:
 
     # Slow wander has about equal power in each octave of time, so the octaves between the healthy
     # span and the time from one false event to the next hold some that the span could not show.
-    unseen = P["floor"] * np.log1p(1 / expected_events) * rms(level[:, :1])
+    unseen = P["floor"] * np.log1p(1 / expected_events) * rms(level[:, P["fs"], None])
     chance = expected_events / (P["tests"] * count)
     limit = np.minimum.accumulate(_student_limit(level, chance), axis=1)
     settings[:, LIMIT] = np.maximum(limit, unseen) + _TINY
 
     settings[:, USUAL_JITTER] = usual = np.nanmean(jitter, axis=2)
     more = _student_limit(jitter - usual[:, :, None], chance)
-    settings[:, JITTER_LIMIT] = np.maximum(more, P["jit"] * usual) + _TINY
+    settings[:, JITTER_LIMIT] = np.maximum(np.maximum(more, P["jit"] * usual), P["jl"] * settings[:, LIMIT]) + _TINY
 
     settings[:, JUMP, :-1] = P["jump"] * rms(np.diff(level, axis=1))
     settings[:, JUMP, 0] = P["jump"] * rms(jitter[:, 0])
