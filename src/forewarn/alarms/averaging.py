@@ -17,6 +17,11 @@ next slower one without that being a change, the healthy jitter, and the limit o
 
 FIRST_JITTER_SCALE = 2
 
+_DOUBTS = 3.0
+"""The model's standard errors that a limit makes room for."""
+_JITTER_CAP = 0.55
+"""Of a jump: the most that one row adds to the jitter, so that a few wild rows count little."""
+
 _SEEN, _JUMPING = range(2)
 
 
@@ -26,7 +31,7 @@ def gather(
     statistics: Floats,
     doubts: Floats,
     scales: Floats,
-    constants: tuple[int, int, float, float, float],
+    constants: tuple[int, int],
     settings: Floats,
     shown: Integers,
     centres: Floats,
@@ -40,7 +45,7 @@ def gather(
     `settings` and `sums` are (statistics, kinds, scales). `centres` is NaN for a two-sided
     statistic. The sums after each row in `traced` are copied to `trace`.
     """
-    interval, on_delay, doubt_factor, cap, cap2 = constants
+    interval, on_delay = constants
     count, rows = statistics.shape
     scores, average, limit = np.full((3, count, rows), np.nan)
     usual, top = np.exp(-interval / scales), len(scales)
@@ -51,7 +56,7 @@ def gather(
             value = statistics[index, row] - (0.0 if two_sided else centres[index])
             if np.isnan(value):
                 continue
-            doubt = doubt_factor * doubts[index, row] if len(doubts) else 0.0
+            doubt = _DOUBTS * doubts[index, row] if len(doubts) else 0.0
             passed = abs(time[row] - clock[_SEEN]) if own[WEIGHT, 0] else interval
             clock[_SEEN] = time[row]
             weight = min(passed / interval, 1.0)
@@ -60,7 +65,7 @@ def gather(
             # is a new level, of which the old averages say nothing.
             follows = own[WEIGHT, 0] > 0 and passed < 3 * scales[1]
             recent = own[LEVEL, 1] / own[WEIGHT, 1] if follows else value
-            counted, jitter, restart = value, min(abs(value - recent), cap * fixed[JUMP, 0]), False
+            counted, jitter, restart = value, min(abs(value - recent), _JITTER_CAP * fixed[JUMP, 0]), False
             if abs(value - recent) > fixed[JUMP, 0] + doubt:
                 side = 1 if value > recent else -1
                 lasted = max(side * clock[_JUMPING], 0) + min(passed, interval)
@@ -104,7 +109,7 @@ def gather(
                 excess = noise / heard - fixed[USUAL_JITTER, scale]
                 if scale >= FIRST_JITTER_SCALE and heard >= 0.6 * fixed[FULL, scale]:
                     # In units of the level's limit, so that doubt widens both alike.
-                    present = min(excess, cap2 * faster_excess)
+                    present = min(excess, 2 * faster_excess)
                     size = max(size, present * fixed[LIMIT, like] / fixed[JITTER_LIMIT, scale])
                 highest = max(highest, size / bound)
                 faster, faster_excess = level, excess

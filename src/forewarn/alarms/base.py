@@ -34,7 +34,7 @@ class Timing:
     release: float
     """The score below which a raised alarm clears."""
     rejoin: int
-    """Alarms closer than this, or than a quarter of the event so far, are one event..."""
+    """Alarms closer than this, or than a tenth of the event so far, are one event..."""
     longest_rejoin: int
     """...unless they are this far apart."""
 

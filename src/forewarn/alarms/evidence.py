@@ -7,13 +7,14 @@ import numpy as np
 
 from forewarn.alarms.averaging import DOUBT, FULL, JITTER, JITTER_WEIGHT, LEVEL, LIMIT, WEIGHT, gather
 from forewarn.alarms.base import NINE_IN_TEN, Assessment, Calibration, Reach, Rule, Timing
-from forewarn.alarms.limits import P, Trace, rms, set_limits
+from forewarn.alarms.limits import Trace, rms, set_limits
 from forewarn.alarms.suspects import suspect_spans
 from forewarn.arrays import HOUR, MINUTE, MONTH, Floats, Integers, Memory, Saved, Stamps
 from forewarn.data.spans import Span
 from forewarn.models.base import Prediction
 
 _SCALE_RATIO = 4
+_RELEASE = 0.65
 _TRACED_VALUES = 200_000
 _NO_DOUBT = np.empty((0, 0))
 _NO_TRACE = np.empty(0, np.int64), np.empty((0, 0, 0, 0))
@@ -37,13 +38,13 @@ class EvidenceRule(Rule):
     def fit(cls, calibration: Calibration) -> Self:
         interval, count = calibration.interval, len(calibration.statistics)
         span = calibration.rows * interval
-        slowest = max(min(span / P["span"], 8 * HOUR) / interval, _SCALE_RATIO**2)
+        slowest = max(min(span / 12, 8 * HOUR) / interval, _SCALE_RATIO**2)
         scales = interval * float(_SCALE_RATIO) ** np.arange(
             np.emath.logn(_SCALE_RATIO, slowest) // 1 + 1
         )
         on_delay = int(max(min(span / 1000, 10 * MINUTE), 3 * interval))
         timing = Timing(
-            on_delay, P["release"], 5 * on_delay, int(max(2 * scales[-1], 5 * on_delay))
+            on_delay, _RELEASE, 5 * on_delay, int(max(2 * scales[-1], 5 * on_delay))
         )
         unlimited = np.full((count, 5, len(scales)), 1e100)
         unlimited[:, FULL] = 0
@@ -55,7 +56,8 @@ class EvidenceRule(Rule):
             if not statistic.two_sided:
                 rule.centres[index] = np.nanmean(trace.level[index, 0])
                 trace.level[index] -= rule.centres[index]
-        rule.settings = set_limits(trace, calibration.false_events_per_month * span / MONTH)
+        events = calibration.false_events_per_month * span / MONTH
+        rule.settings = set_limits(trace, events, swings=_SCALE_RATIO * span / scales[-1])
         rule.suspect = suspect_spans(trace)
 
         limits = np.hypot(rule.settings[:, LIMIT], np.nanmedian(trace.doubt, axis=2))
@@ -97,7 +99,7 @@ class EvidenceRule(Rule):
             np.ascontiguousarray(prediction.statistics, np.float64),
             _NO_DOUBT if prediction.doubt is None else prediction.doubt,
             self.scales,
-            (int(self.scales[0]), self.timing.on_delay, P["z"], P["cap"], P["cap2"]),
+            (int(self.scales[0]), self.timing.on_delay),
             self.settings,
             self.shown,
             self.centres,

@@ -1,4 +1,7 @@
-"""Limits for a chosen rate of false events, from a model's errors on rows it has not seen."""
+"""Limits for a chosen rate of false events, from a model's errors on rows it has not seen.
+
+docs/method.md explains each part.
+"""
 
 from dataclasses import dataclass
 
@@ -8,20 +11,10 @@ from forewarn.alarms.averaging import FULL, JITTER_LIMIT, JUMP, LIMIT, USUAL_JIT
 from forewarn.arrays import Floats, Stamps
 from forewarn.signals.correlation import effective_size
 
-P = dict(
-    z=3.0,
-    release=0.7,
-    jump=5.0,
-    jit=0.75,
-    span=12,
-    dof=2.0,
-    a=0.75,
-    sub=3,
-    floor=0.175,
-    cap=0.6,
-    bad=8., be=.25, fs=0, cap2=2., jl=0.0,
-    tests=2,
-)
+_WANDER = 0.6
+"""Unseen wander per e-fold of time, in RMS values of the 16-row average."""
+_JUMP = 5.5
+_BLOCKS = 64
 _TINY = 1e-100
 
 
@@ -36,28 +29,36 @@ class Trace:
     jitter: Floats
 
 
-def set_limits(trace: Trace, expected_events: float) -> Floats:
-    """The settings for `gather`. `expected_events` may occur in a span as long as the trace's."""
+def set_limits(trace: Trace, events: float, swings: float) -> Floats:
+    """The settings for `gather`.
+
+    `events` false ones may occur in a span as long as the trace's, in which even the slowest
+    average turns `swings` times.
+    """
     count, scales, _ = trace.level.shape
     settings = np.full((count, 5, scales), np.inf)
     full = 0.9 * np.nanmedian(trace.weight, axis=2)
     settings[:, FULL] = np.maximum(full, 1 + 1e-6 * np.arange(scales))
     unfilled = trace.weight < 0.5 * full[:, :, None]
     level, jitter = (np.where(unfilled, np.nan, each) for each in (trace.level, trace.jitter))
+    each = events / (2 * count)  # shared between every statistic's level and its jitter
 
     # Slow wander has about equal power in each octave of time, so the octaves between the healthy
     # span and the time from one false event to the next hold some that the span could not show.
-    unseen = P["floor"] * np.log1p(1 / expected_events) * rms(level[:, P["fs"], None])
-    chance = expected_events / (P["tests"] * count)
-    limit = np.minimum.accumulate(_student_limit(level, chance), axis=1)
-    settings[:, LIMIT] = np.maximum(limit, unseen) + _TINY
+    unseen = _WANDER * np.log1p(1 / events) * rms(level[:, 2:3])
+    limit = np.hypot(np.minimum.accumulate(_student_limit(level, each, swings), axis=1), unseen)
+    # Single rows are left to the on-delay, and a faster average never has the tighter limit.
+    limit[:, 1:] = np.maximum(limit, _seen_limit(np.abs(level), each))[:, 1:]
+    settings[:, LIMIT] = limit = np.maximum.accumulate(limit[:, ::-1], axis=1)[:, ::-1] + _TINY
 
     settings[:, USUAL_JITTER] = usual = np.nanmean(jitter, axis=2)
-    more = _student_limit(jitter - usual[:, :, None], chance)
-    settings[:, JITTER_LIMIT] = np.maximum(np.maximum(more, P["jit"] * usual), P["jl"] * settings[:, LIMIT]) + _TINY
+    excess = jitter - usual[:, :, None]
+    # Less than twice the usual jitter, or a trifle beside the level's limit, is no fault.
+    bounds = _student_limit(excess, each, swings), _seen_limit(excess, each), usual, limit / 10
+    settings[:, JITTER_LIMIT] = np.max(bounds, axis=0)
 
-    settings[:, JUMP, :-1] = P["jump"] * rms(np.diff(level, axis=1))
-    settings[:, JUMP, 0] = P["jump"] * rms(jitter[:, 0])
+    settings[:, JUMP, :-1] = _JUMP * rms(np.diff(level, axis=1))
+    settings[:, JUMP, 0] = _JUMP * rms(jitter[:, 0])
     return settings
 
 
@@ -66,13 +67,22 @@ def rms(series: Floats) -> Floats:
     return root
 
 
-def _student_limit(series: Floats, expected: float) -> Floats:
-    """The level that a series as long as this one passes `expected` times, by Student's t."""
+def _student_limit(series: Floats, events: float, swings: float) -> Floats:
+    """The level that a series as long as this one passes `events` times, by Student's t."""
     from scipy.special import stdtrit
 
     size = effective_size(series)
-    chance = np.minimum(expected / size, 0.3)
+    chance = np.minimum(events / np.maximum(size, swings), 0.3)
     # A slow average has few independent values, but the rows beneath it tell of its spread too.
-    informed = np.maximum(size, size[:, :1] ** P["a"] * size ** (1 - P["a"]))
-    limit: Floats = -stdtrit(np.maximum(informed - P["sub"], P["dof"]), chance / 2) * rms(series)
+    freedom = np.maximum(np.maximum(size, size[:, :1]) - 3, 2)
+    limit: Floats = -stdtrit(freedom, chance / 2) * rms(series)
+    return limit
+
+
+def _seen_limit(series: Floats, events: float) -> Floats:
+    """A margin above the healthy rows' own peaks, for tails heavier than Student's."""
+    starts = np.arange(_BLOCKS) * series.shape[-1] // _BLOCKS
+    peaks = np.sort(np.nan_to_num(np.fmax.reduceat(series, starts, axis=-1)), axis=-1)
+    margin = min(1 + 0.12 * np.log1p(1 / events), 1.5)
+    limit: Floats = margin * peaks[..., -1 - min(int(events), _BLOCKS - 1)]
     return limit

@@ -13,6 +13,10 @@ NORMAL, ALARM, UNFAMILIAR, OFF, NO_DATA = range(5)
 
 Codes = NDArray[np.int8]
 
+_HOVERING = 0.3
+"""Of an event's highest score: above this, the wait before it closes is `_PATIENCE` times as long."""
+_PATIENCE = 30
+
 _LAST, _OVER, _ALARMED, _OPEN, _AGE, _QUIET, _LARGEST_SHARE = range(7)
 
 
@@ -31,7 +35,7 @@ class Verdicts:
 def start(statistics: int) -> Memory:
     return {
         "counters": np.zeros(7, np.int64),
-        "peaks": np.zeros(statistics),
+        "peaks": np.zeros(statistics + 1),
         "shares": np.zeros(statistics, np.int64),
     }
 
@@ -56,8 +60,9 @@ def _judge(
     release: float,
     delays: tuple[int, int, int, int],
 ) -> tuple[Codes, Floats, NDArray[np.int32], Flags]:
-    """`peaks` is each statistic's highest score while it is over its limit, else zero. `shares`
-    counts the open event's rows in which it was: with a third of the most, the event is its own."""
+    """`peaks` is each statistic's highest score while it is over its limit, else zero, and
+    last the open event's. `shares` counts the event's rows in which a statistic was over: with a
+    third of the largest count, the event is its own."""
     on_delay, rejoin, longest_rejoin, interval = delays
     rows = len(time)
     state, highest = np.empty(rows, np.int8), np.empty(rows)
@@ -67,7 +72,7 @@ def _judge(
         passed = min(abs(time[row] - counters[_LAST]), interval + interval // 2)
         counters[_LAST] = time[row]
         verdict, top, leading = condition[row], np.nan, -1
-        over = own_over = own_seen = False
+        over, own_over, own_top = False, False, -1.0
         for statistic in range(len(scores)):
             score = scores[statistic, row]
             if np.isnan(score):
@@ -80,19 +85,22 @@ def _judge(
             peak = peaks[statistic] if counters[_ALARMED] else 0.0
             held = score > (min(max(release, peak / 4), 1.0) if peak else 1.0)
             peaks[statistic] = max(peak, score) if held else 0.0
-            over, own_over, own_seen = over | held, own_over | (own & held), own_seen | own
+            over, own_over = over | held, own_over | (own & held)
+            own_top = max(own_top, score) if own else own_top
 
         # An event whose own tags have gone missing is neither confirmed nor cleared.
         if verdict == OFF:
             counters[_OVER] = 0
-        elif over or own_seen:
+        elif over or own_top >= 0:
             counters[_OVER] = (counters[_OVER] + passed if counters[_OVER] else 1) * over
             lasted = counters[_OVER] + interval // 2 > on_delay
             fresh = not counters[_ALARMED]
             counters[_ALARMED] = over and (lasted or not fresh)
             counters[_AGE] += passed
-            counters[_QUIET] += passed
-            ended = counters[_QUIET] > min(max(rejoin, counters[_AGE] // 4), longest_rejoin)
+            # A fault that only just reached its limit sinks below it and comes back.
+            hovering = release < 1 and own_top > _HOVERING * peaks[-1]
+            counters[_QUIET] += passed // _PATIENCE if hovering else passed
+            ended = counters[_QUIET] > min(max(rejoin, counters[_AGE] // 10), longest_rejoin)
             if counters[_ALARMED]:
                 verdict = ALARM
                 # A new alarm on other tags is another event, which opens on the next row.
@@ -103,6 +111,7 @@ def _judge(
                     shares[statistic] = 0
             elif counters[_ALARMED]:
                 counters[_AGE] *= counters[_OPEN]
+                peaks[-1] = max(top, peaks[-1]) if counters[_OPEN] else top
                 counters[_OPEN], counters[_QUIET] = 1, 0
                 for statistic in range(len(scores)):
                     shares[statistic] += peaks[statistic] > 0

@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from forewarn.alarms.limits import P, Trace
+from forewarn.alarms.limits import Trace
 from forewarn.arrays import Flags
 from forewarn.data.spans import Span
 from forewarn.signals.hampel import MAD_TO_SIGMA
 
+_APART = 8
+"""Robust standard deviations, for one statistic. Among many, some stray further by chance."""
 _EDGE = 0.4
 """A stretch reaches as far as its distance stays above this share of the threshold."""
 _MOST = 0.2
@@ -24,7 +26,7 @@ def suspect_spans(trace: Trace) -> list[Span]:
     weight = trace.weight[:, 1:3]
     filled = np.minimum(weight / np.nanmedian(weight, axis=2, keepdims=True), 1)
     with np.errstate(divide="ignore", invalid="ignore"):
-        apart = np.nan_to_num(distance * np.sqrt(filled) / (P["bad"] * len(level) ** P["be"] * spread)).max(axis=1)
+        apart = np.nan_to_num(distance * np.sqrt(filled) / (_APART * len(level) ** 0.25 * spread)).max(axis=1)
     stretches = [
         (line[first:stop].max(), first, stop)
         for line in apart[apart.max(axis=1) > 1]

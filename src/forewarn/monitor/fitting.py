@@ -80,7 +80,7 @@ def learn_from(
         _familiarity(prepared, model),
         model,
         rule,
-        Episodes.fit(training, training.sample, asset, units=origin.units),
+        Episodes.fit(training, training.sample, asset, units=origin.units, timed=origin.timed),
         prepared.raw,
     )
 

@@ -9,7 +9,7 @@ from forewarn.arrays import Floats, Integers, Memory, Stamps, kernel
 from forewarn.data.rows import Rows
 from forewarn.signals.hampel import despike
 
-WINDOWS = {"spike": 5, "hampel": 21, "moving-average": 20, "none": 1}
+WINDOWS = {"spike": 3, "hampel": 21, "moving-average": 20, "none": 1}
 """Each filter's window in rows. `spike` is a short Hampel filter that spares ordinary moves."""
 
 _THRESHOLD = 3.0
@@ -50,7 +50,10 @@ class Filter:
         oldest = _window_starts(time, len(rows), window, self.interval)
         if self.name == "moving-average":
             return _moving_average(lines, oldest)
-        return despike(lines, oldest, window, _THRESHOLD, self.floor, memory["resolution"])
+        cleaned = despike(lines, oldest, window, _THRESHOLD, self.floor, memory["resolution"])
+        if self.name == "spike":
+            _restore_joint_moves(rows.values, cleaned)
+        return cleaned
 
 
 @kernel
@@ -65,6 +68,20 @@ def _window_starts(time: Stamps, rows: int, window: int, interval: int) -> Integ
             first += 1
         oldest[row] = first
     return oldest
+
+
+@kernel
+def _restore_joint_moves(readings: Floats, cleaned: Floats) -> None:
+    """Several tags that leap on one row are a real move of the machine, not spikes."""
+    tags, rows = readings.shape
+    leaps = np.zeros(rows, np.int32)
+    for tag in range(tags):
+        for row in range(rows):
+            leaps[row] += abs(readings[tag, row] - cleaned[tag, row]) > 0
+    for row in range(rows):
+        if leaps[row] >= max(2, tags // 20):
+            for tag in range(tags):
+                cleaned[tag, row] = readings[tag, row]
 
 
 @kernel

@@ -12,10 +12,12 @@ from forewarn.models.base import Training
 from forewarn.signals.correlation import effective_size
 
 FOLDS = 4
-DRIFT = 20.0
-TOLERANCE = 1.02
-VIEWS = (1.5, 3.0)
 
+_DRIFTING = 20.0
+"""A tag worth fewer independent values than this is penalised as an input."""
+_CLEARLY = 1.02
+_ALLOWANCES = (1.5, 3.0)
+"""How many times the main view's error each further view may have."""
 _STRENGTHS = np.geomspace(10, 1e-6, 8)
 _SHUT_OUT = 1e6
 _MOST_ROWS = 100_000
@@ -75,7 +77,7 @@ class Validation:
         best, choice = np.full(len(watched), np.inf), np.zeros(len(watched), np.int64)
         for index, penalty in enumerate(self.penalties):
             error = self._error(self._inverses(penalty), watched, inputs)
-            margin = np.full(len(watched), TOLERANCE)
+            margin = np.full(len(watched), _CLEARLY)
             if self._terms.curved and penalty[-1] < _SHUT_OUT:
                 # Physics already carries curvature, and a fitted one seldom holds out of range.
                 plain = self.penalties[choice, -1] == _SHUT_OUT
@@ -109,7 +111,7 @@ class Validation:
         least = self._error(inverses, watched, whole[None])
         likeness = np.where(whole, self._likeness[self._training.targets[target]], -1)
         found = [whole]
-        for allowance in VIEWS:
+        for allowance in _ALLOWANCES:
             inputs = whole.copy()
             for twin in np.argsort(-likeness)[: min(whole.sum() - 1, _MOST_DROPPED)]:
                 inputs[twin] = False
@@ -137,7 +139,7 @@ class Validation:
 def _candidates(training: Training, sample: Floats, terms: Terms) -> Iterator[Floats]:
     """Penalties per term, from the plainest model to the most flexible."""
     # A tag that only drifts will match any other drift by chance.
-    drifting = 1 + (DRIFT / effective_size(sample)) ** 3
+    drifting = 1 + (_DRIFTING / effective_size(sample)) ** 3
     for curved in range(1 + terms.curved):
         for lagged in range(1 + bool(len(terms.lags))):
             for strength in _STRENGTHS:

@@ -13,10 +13,13 @@ from forewarn.models.auto.learning import FOLDS
 from forewarn.models.auto.terms import Design, Terms
 from forewarn.models.base import Model, Prediction, Statistic, Training
 
-REACH = 0.05
-R4 = 0.18
-JK = 1.3
-TRUST = 0.25
+_NET, _GROSS = 0.18, 0.05
+"""Standard error beyond the learned range, as shares of the change that is predicted there: of
+its sum over the inputs, and of the sum of its sizes, since inputs that cancel may cease to."""
+_WITH_PHYSICS = 0.25
+"""The share of that error which is left where physics gives a first estimate."""
+_JACKKNIFE = 1.3**2 * (FOLDS - 1) / FOLDS
+"""The jackknife's factor, and a margin because four folds estimate a spread poorly."""
 _BLIND = 0.5
 """A target has no verdict once its dead inputs take this share of its variance with them."""
 _CACHED_VALUES = 2_000_000
@@ -112,7 +115,7 @@ class Auto(Model):
                     weights @ design.terms[:, begin:end],
                     design.terms,
                     design.cold,
-                    (first, begin, JK, REACH, R4),
+                    (first, begin),
                     rows.values,
                     fits,
                     self.watched,
@@ -164,7 +167,7 @@ class Auto(Model):
         lagged = np.sqrt([variance(full[:, lag], lag) for lag in lags]).reshape(-1, len(full))
         lost = variance(full - self.weights[0], slice(None))
         lost[(lost > _BLIND) | ~inputs.any(axis=1)] = np.nan
-        slopes = (full[:, 1::per_tag] * np.where(self.explained, TRUST, 1.0)[:, None]).T.copy()
+        slopes = (full[:, 1::per_tag] * np.where(self.explained, _WITH_PHYSICS, 1.0)[:, None]).T.copy()
         return _Regression(weights.reshape(-1, self.terms.count), slopes, lagged, lost)
 
 
@@ -173,7 +176,7 @@ def _conclude(
     fitted: Floats,
     terms: Floats,
     cold: Floats,
-    offsets: tuple[int, int, float, float, float],
+    offsets: tuple[int, int],
     values: Floats,
     fits: Integers,
     watched: Integers,
@@ -189,7 +192,7 @@ def _conclude(
     The doubt adds, as variances: the jackknife spread of the folds' predictions, what dead inputs
     took away, the lags that are unknown after a gap, and the reach beyond the learned range.
     """
-    (tile, begin, jk, reach, r4), (mean, scale, low, high) = offsets, scaling
+    (tile, begin), (mean, scale, low, high) = offsets, scaling
     count, rows, first = len(targets), fitted.shape[1], tile + begin
     per_tag = (len(terms) - 1) // len(mean)
     gross, net = np.zeros((2, count, rows))
@@ -210,11 +213,11 @@ def _conclude(
                 spread += (fitted[fold * count + at, row] - middle) ** 2
             for lag in range(len(lagged)):
                 unfounded += lagged[lag, at] * cold[lag, begin + row]
-            variance = jk**2 * spread * (FOLDS - 1) / FOLDS + lost[at] + unfounded**2
+            variance = _JACKKNIFE * spread + lost[at] + unfounded**2
             # A further view may lack the very inputs that show the conditions to be new.
             variance += max(
-                (reach * gross[at, row]) ** 2 + (r4 * net[at, row]) ** 2,
-                (reach * gross[watched[at], row]) ** 2 + (r4 * net[watched[at], row]) ** 2,
+                (_GROSS * gross[at, row]) ** 2 + (_NET * net[at, row]) ** 2,
+                (_GROSS * gross[watched[at], row]) ** 2 + (_NET * net[watched[at], row]) ** 2,
             )
             expected = fitted[fits[first + row] * count + at, row] * scale[target] + mean[target]
             expected = np.nan if np.isnan(lost[at]) else expected
