@@ -112,13 +112,16 @@ def _accuracies(title: str, field: Mapping[str, Runs]) -> Table:
 def _correlations(scenario: Scenario) -> tuple[Table, Claim]:
     _, values = scenario.sample(scenario.split.train)
     found = np.array([[spearman(a, b) for b in values.values()] for a in values.values()])
-    with_target = dict(zip(values, found[list(values).index(scenario.target)], strict=True))
-    weak = [f"{tag} {rho:.2f}" for tag, rho in with_target.items() if rho <= 0.75]
-    evidence = "weaker: " + ", ".join(weak) if weak else f"least: {min(with_target.values()):.2f}"
-    claim = plain_claim("Every tag's Spearman correlation is over 0.75", not weak, evidence)
+    least = found[list(values).index(scenario.target)].min()
+    claim = plain_claim(
+        "Every tag's Spearman correlation with the target is over 0.75",
+        least > 0.75,
+        f"least {least:.2f}; between any two tags, {found.min():.2f}",
+    )
     return findings.matrix("Spearman correlation, without its sign", list(values), found), claim
 
 
+@np.errstate(invalid="ignore", divide="ignore")  # a spike can leave LMTD undefined
 def _indicators(values: Mapping[str, Floats]) -> dict[str, Floats]:
     """TTD in K and k in kW/K (the paper's equation 1)."""
     temperatures = [values[f"{end}_temperature"] for end in ("steam", "drain", "inlet", "outlet")]
