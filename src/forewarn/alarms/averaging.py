@@ -75,6 +75,8 @@ def gather(
             else:
                 clock[_JUMPING] = 0
 
+            # Jitter on a row in doubt may be the model's own.
+            sure = weight if doubt < fixed[LIMIT, 0] else 1e-9
             highest = faster = faster_excess = 0.0
             ended, filled, total, doubted = False, 1.0, value, doubt
             for scale in range(top):
@@ -82,8 +84,8 @@ def gather(
                 if scale == 0:
                     heard, noise = 1.0, jitter
                 else:
-                    heard = keep * own[JITTER_WEIGHT, scale] + weight
-                    noise = keep * own[JITTER, scale] + weight * jitter
+                    heard = keep * own[JITTER_WEIGHT, scale] + sure
+                    noise = keep * own[JITTER, scale] + sure * jitter
                     keep = 0.0 if restart else keep
                     new_filled = keep * own[WEIGHT, scale] + weight
                     new_total = keep * own[LEVEL, scale] + weight * counted

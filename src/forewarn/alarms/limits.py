@@ -11,7 +11,7 @@ from forewarn.alarms.averaging import FULL, JITTER_LIMIT, JUMP, LIMIT, USUAL_JIT
 from forewarn.arrays import Floats, Stamps
 from forewarn.signals.correlation import effective_size
 
-_WANDER = 0.6
+_WANDER = 0.85
 """Unseen wander per e-fold of time, in RMS values of the 16-row average."""
 _JUMP = 5.5
 _BLOCKS = 64
@@ -46,7 +46,8 @@ def set_limits(trace: Trace, events: float, swings: float) -> Floats:
     # Slow wander has about equal power in each octave of time, so the octaves between the healthy
     # span and the time from one false event to the next hold some that the span could not show.
     unseen = _WANDER * np.log1p(1 / events) * rms(level[:, 2:3])
-    limit = np.hypot(np.minimum.accumulate(_student_limit(level, each, swings), axis=1), unseen)
+    student = np.minimum.accumulate(_student_limit(level, each, swings), axis=1)
+    limit = np.maximum(student, unseen)
     # Single rows are left to the on-delay, and a faster average never has the tighter limit.
     limit[:, 1:] = np.maximum(limit, _seen_limit(np.abs(level), each))[:, 1:]
     settings[:, LIMIT] = limit = np.maximum.accumulate(limit[:, ::-1], axis=1)[:, ::-1] + _TINY

@@ -13,7 +13,7 @@ from forewarn.models.auto.learning import FOLDS
 from forewarn.models.auto.terms import Design, Terms
 from forewarn.models.base import Model, Prediction, Statistic, Training
 
-_NET, _GROSS = 0.18, 0.05
+_NET, _GROSS = 0.21, 0.05
 """Standard error beyond the learned range, as shares of the change that is predicted there: of
 its sum over the inputs, and of the sum of its sizes, since inputs that cancel may cease to."""
 _WITH_PHYSICS = 0.25
