@@ -137,6 +137,13 @@ def test_without_an_asset_an_input_is_blamed_but_a_target_may_be_right():
     assert "sensor fault in outlet_temperature" in event["cause"]
 
 
+@pytest.mark.parametrize("lost", [0.05, 0.1, 0.2])
+def test_without_an_asset_fouling_is_not_blamed_on_the_drain_sensor(lost):
+    event = last_event(heater(conductance=-lost), target="outlet_temperature")
+    assert event["kind"] != "sensor"
+    assert "equipment" in event["cause"]
+
+
 def test_a_noisy_reading_is_not_called_a_bias():
     noise = np.random.default_rng(1).normal(0, 1.5, ROWS)
     event = last_event(biased(heater(), drain_temperature=pl.Series(noise)), asset=asset())

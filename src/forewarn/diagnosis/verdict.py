@@ -20,6 +20,7 @@ _EVIDENT = 6.0
 """The least misfit that an explanation has to remove."""
 _LEFT_BY_SENSOR, _LEFT_BY_CAUSE = 0.05, 0.2
 """The share of a large misfit that may stay unexplained. A signature is only approximate."""
+_LEFT_ALONE = 0.15
 _RANKED = 4
 
 
@@ -83,6 +84,10 @@ def decide(misfits: Misfits, cones: Sequence[Cone], exposed: Flags) -> Verdict:
             found[key] = min(found.get(key, np.inf), misfit / unit - 2 * log(cone.likelihood))
     if not found:
         return Verdict((Explanation(1.0),), 1)
+    # With no signatures to compete, a sensor that leaves much may be one of many tags that moved.
+    left = best - max(free / 4, free - 10)
+    if not cones and left > _LEFT_ALONE * (misfits.healthy - best):
+        found[None, None, None] = best / unit
     order = sorted(found, key=found.__getitem__)
     costs = np.array([found[key] for key in order]) - found[order[0]]
     beliefs = np.exp(-costs / 2) / np.exp(-costs / 2).sum()
