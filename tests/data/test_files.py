@@ -256,6 +256,12 @@ def test_unsynchronised_stamps_come_onto_a_round_grid():
         assert read(path).frame.rows() == expected
 
 
+def test_the_grid_is_as_fine_as_the_readings_not_as_their_stamps():
+    milliseconds = np.sort(np.random.default_rng(0).choice(10**6, 2000, replace=False)).tolist()
+    readings = [("ab"[ms % 2], START + timedelta(milliseconds=ms), 1) for ms in milliseconds]
+    assert read(save("a.csv", "tag,time,value", readings)).step in (SECOND // 2, SECOND)
+
+
 def test_a_stamp_from_1970_allocates_nothing():
     recording = read(on_change([(-28_831_680, 4), (0, 5), (2, 5), (4, 5)]))
     assert (recording.rows, recording.step) == (6, MINUTE)

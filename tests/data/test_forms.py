@@ -69,6 +69,7 @@ LAYOUTS = {
     "row numbers": "No.,Time,FT1,TT2\n" + rows("{i},{t},{f},{c}"),
     "remarks": "Time,FT1,TT2,Comment\n" + rows('{t},{f},{c},"6"" valve,\nshut"'),
     "loose quotes": "Time,FT1,TT2,Note\n" + rows('{t},{f},{c},6" valve'),
+    "a mode": "Time,FT1,TT2,Mode\n" + rows("{t},{f},{c},AUTO"),
     "one asset": "Time,Turbine,FT1,TT2\n" + rows("{t},WT01,{f},{c}"),
     "start and end": "Start,End,FT1,TT2\n" + rows("{t},2024-10-27 00:0{i}:00,{f},{c}"),
     "date and time": "Date,Time,FT1,TT2\n" + rows("{t:%d/%m/%Y},{t:%I:%M:%S %p},{f},{c}"),
@@ -189,7 +190,8 @@ def test_tag_names(load, heading, tags):
         "%Y-%m-%dT%H:%M:%S.000", "%Y/%m/%d %H:%M", "%d.%m.%Y %H:%M:%S,000", "%d.%m.%y %H:%M",
         "%m/%d/%Y %I:%M:%S %p", "%m/%d/%y %I:%M p.m.", "%d-%b-%y %H:%M:%S.0", "%d%b%Y:%H:%M:%S",
         "%B %dth, %Y at %I:%M%p", "%a %b %d %H:%M:%S %Y", "%d. Okt. %Y %H:%M", "%H:%M %d/%m/%Y",
-        "%Y年%m月%d日 %H:%M", "%Y/%m/%d 下午 %I:%M:%S", "%Y年%m月%d日 %H时%M分%S秒", "%Y%m%d %H%M%S",
+        "%Y年%m月%d日 %H:%M", "%Y/%m/%d 下午 %I:%M:%S", "%Y年%m月%d日 %H时%M分%S秒",
+        "%Y%m%d %H%M%S",
         "%Y%m%dT%H%M%S", "%Y%m%d%H%M%S", "%Y%m%d%H%M", "%Y-%m-%d_%H-%M-%S", "%d.%m.%Y %H.%M.%S",
         "%d-%b-%y %I.%M.%S.000000 %p", "%d.%m.%Y - %H:%M", "%Y-%m-%d %H:%M:%S:000",
         "%d.%m.%Y %H:%M - %H:59", "%Y-%m-%d %H:%M to 2024-10-27 00:00", "'%Y-%m-%d %H:%M",
@@ -345,3 +347,29 @@ def test_broken_files_are_refused_with_the_cause(load, text, cause):
 )
 def test_an_export_that_excel_cut_short_says_so(load, last):
     assert "cut the export short" in " ".join(load(f"{HEAD}{BODY}{last}\n").notes)
+
+
+@pytest.mark.parametrize(
+    "above", ["Time,A1,A1,B2,B2\n,up,out,up,out", ",A1,,B2,\nTime,up,out,up,out"]
+)
+def test_names_in_two_rows(load, above):
+    tags = load(f"{above}\n" + rows("{t},1,2,3,4")).tags
+    assert tags == ("A1 up", "A1 out", "B2 up", "B2 out")
+
+
+def test_one_pair_settles_the_date_order_of_the_others(load):
+    text = (
+        "Time,a,Time,b\n10/12/2024 0:00,1,10/12/2024 0:00,5\n10/12/2024 0:01,2,10/13/2024 0:00,5\n"
+    )
+    assert load(text).frame["time"][0] == datetime(2024, 10, 12)
+
+
+def test_assets_one_after_another_ask_which_even_if_no_stamps_clash(load):
+    text = "Wo,Time,a,b\n" + rows("North,{t},1,2") + rows("South,{t}.5,3,4")
+    with pytest.raises(ForewarnError, match="--asset-name North"):
+        load(text)
+
+
+def test_a_tag_named_like_an_asset_stays_a_tag(load):
+    recording = load(f"Time,Heater\n{ISO[0]},40\n{ISO[1]},Bad\n{ISO[2]},41\n")
+    assert recording.frame["Heater"].to_list() == [40, None, 41]

@@ -87,12 +87,15 @@ def _parts_assets(labels: Labels, stamps: Stamps, tags: Integers | None) -> bool
     of_measure = labels.heading in words.UNIT and all(
         map(words.is_unit, filter(None, labels.texts))
     )
-    numbered = all(text.isdigit() for text in labels.texts if text)
+    numbered = any(text.lstrip("-").isdigit() for text in labels.texts)
     switch = {text.lower() for text in labels.texts} & {"on", "off", "true", "false", "running"}
     if (
         labels.heading in (words.ASSET_NUMBER if numbered or switch else words.ASSET)
         and not of_measure
     ):
         return True
+    changes, back = np.diff(rows["label"].to_numpy()) != 0, np.diff(stamps) < 0
+    if tags is None and not numbered and back.any() and np.array_equal(changes, back):
+        return True  # One asset after another, each from the start of the period.
     clashes = rows.height - rows.n_unique(["tag", "stamp"])
     return clashes > rows.height // 10 and 10 * (rows.height - rows.n_unique()) < clashes

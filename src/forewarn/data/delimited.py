@@ -98,7 +98,7 @@ class DelimitedCells:
             text = io.TextIOWrapper(file, self._encoding, errors="replace")
             first = True
             while piece := self._next_piece(file, text, size):
-                limits.check_unpacked(file.tell(), self._source.size)
+                self._source.check_unpacked(file)
                 if first:
                     piece, first = piece.removeprefix(codecs.BOM_UTF8), False
                 if b"\0" in piece or b"\x1a" in piece[-4:]:  # Padding, and DOS's end of file.

@@ -236,7 +236,7 @@ def _one_plain_row(frame: pl.DataFrame, tags: Sequence[str]) -> tuple[Stamps, Fl
     """A short cut for a stamp followed by ordinary numbers, which is what streams get."""
     try:
         moment, *cells = frame.row(0)
-    except (ValueError, OverflowError):  # A stamp beyond Python's calendar.
+    except (ValueError, OverflowError, pl.exceptions.PanicException):  # Beyond the calendar.
         return None
     places = _places(tuple(frame.columns), tuple(tags))
     if type(moment) is not datetime or places is None or not any(cells):

@@ -84,16 +84,17 @@ def _step_and_origin(groups: Sequence[Part], stamps: Stamps) -> tuple[int, int]:
     spacings = np.concatenate([np.diff(group.stamps[:20_000]) for group in groups])
     if not len(spacings):
         spacings = np.diff(stamps)
+    most = max(map(len, groups))
+    busy = [usual_step(group.stamps) for group in groups if len(group) > max(most // 4, 1)]
+    busiest = min(busy, default=usual_step(stamps))
     sample = stamps[:: len(stamps) // 100_000 + 1]
     lengths, counts = np.unique(spacings, return_counts=True)
-    common = lengths[counts >= counts.max() / 10][:20]
+    # Stamps rounded to milliseconds lie on a lattice too, but one far finer than the readings.
+    common = lengths[(counts >= counts.max() / 10) & (lengths >= busiest / 6)][:20]
     for step in common[::-1].tolist():
         phases, counts = np.unique(sample % step, return_counts=True)
         if counts.max() >= (0.9 if step == common[0] else 0.99) * len(sample):
             return step, int(phases[counts.argmax()])
-    most = max(map(len, groups))
-    busy = [usual_step(group.stamps) for group in groups if len(group) > max(most // 4, 1)]
-    busiest = min(busy, default=usual_step(stamps))
     return int(_ROUND_STEPS[abs(np.log(_ROUND_STEPS / busiest)).argmin()]), 0
 
 

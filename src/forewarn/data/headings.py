@@ -103,7 +103,16 @@ def find_heading(above: list[list[str]], label: int, values: Sequence[int], widt
     while first > filled[0] and any(above[first - 1]):
         first -= 1
     used = {best}
+    for upper in (best - 1, best):
+        if first <= upper < len(above) - 1 and (
+            joined := _joined(above[upper : upper + 2], values)
+        ):
+            heading.names = [joined.get(c, name) for c, name in enumerate(heading.names)]
+            used |= {upper, upper + 1}
+            break
     for index in sorted((i for i in filled if i >= first), key=lambda i: abs(i - best - 0.1))[1:]:
+        if index in used:
+            continue
         row = above[index]
         cells = [row[column] for column in values if row[column]]
         unlabelled = not row[label] or row[label] in words.TIME
@@ -122,6 +131,19 @@ def find_heading(above: list[list[str]], label: int, values: Sequence[int], widt
             heading.names[label] = row[label]
     heading.others = [row for index, row in enumerate(above) if index not in used]
     return heading
+
+
+def _joined(rows: list[list[str]], values: Sequence[int]) -> dict[int, str] | None:
+    """Names from two rows that tell the columns apart only together, as "Pump A" over "Speed"."""
+    upper, lower = ([row[column] for column in values] for row in rows)
+    for index in range(1, len(upper)):  # A merged cell has its text in the first column only.
+        upper[index] = upper[index] or upper[index - 1]
+    names = [f"{group} {name}" for group, name in zip(upper, lower, strict=True)]
+    needed = max(len(set(upper)), len(set(lower))) < len(set(names)) == len(names)
+    generic = any(cell in words.VALUE or cell in words.QUALITY for cell in lower)
+    if needed and all(upper + lower) and not generic and _unit_share(lower) < 0.5:
+        return dict(zip(values, names, strict=True))
+    return None
 
 
 def _bare_unit(cell: str) -> str:

@@ -12,7 +12,7 @@ GRID_ROWS = 100_000_000
 GRID_CELLS = 2_000_000_000
 
 _UNPACKED_FREELY = 128 * 2**20
-_PACKING_RATIO = 200
+_PACKING_RATIO = 100
 
 
 def check(amount: int, limit: int, what: str, remedy: str = "Export less at a time.") -> None:

@@ -51,8 +51,13 @@ class Source:
         with self.open() as file:
             while piece := file.read(2**24):
                 pieces.append(piece)
-                limits.check_unpacked(file.tell(), self.size)
+                self.check_unpacked(file)
         return b"".join(pieces)
+
+    def check_unpacked(self, file: IO[bytes]) -> None:
+        """Judge what has been unpacked so far. A gzip file does not say its size beforehand."""
+        packed = getattr(file, "fileobj", None)
+        limits.check_unpacked(file.tell(), packed.tell() if packed else self.size)
 
 
 @contextmanager

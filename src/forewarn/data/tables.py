@@ -19,6 +19,7 @@ from forewarn.data.numbers import NumberReader
 from forewarn.data.numerals import is_number
 from forewarn.data.options import ReadOptions
 from forewarn.data.part import Part
+from forewarn.data.stamps import UnclearDateOrder
 from forewarn.data.tracks import TrackReader
 from forewarn.errors import DataError
 
@@ -128,11 +129,9 @@ class _TableReader:
         self._check_unstamped(sum(reader.rows for reader in readers))
         self._describe(tags)
         before = len(table.parts)
-        for reader in sorted(readers, key=lambda reader: -reader.rows):
-            parts = list(reader.parts(tags, findings, table.orders))
+        for reader, parts in self._parts(readers, tags, table.orders):
             zone = reader.stamps.zone or self._stated_zone(reader.track.time)
             table.parts += [(part, zone) for part in parts if len(part)]
-            table.orders |= {reader.stamps.order} if reader.stamps.order else set()
         if len(table.parts) == before:
             raise NoTable("There are stamps but no numbers beside them.")
         place = {tag: index for index, tag in enumerate(tags.values())}
@@ -141,6 +140,21 @@ class _TableReader:
         )
         table.timed = layout.tracks[0].time is not None
         table.findings.absorb(findings)
+
+    def _parts(
+        self, readers: list[TrackReader], tags: dict[int, str], orders: set[str]
+    ) -> Iterator[tuple[TrackReader, list[Part]]]:
+        """A track whose date order is open waits for the others to prove one."""
+        queue = [(reader, len(readers) == 1) for reader in readers]
+        for reader, last_try in queue:
+            try:
+                yield reader, list(reader.parts(tags, self._findings, orders))
+            except UnclearDateOrder:
+                if last_try:
+                    raise
+                queue.append((reader, True))
+            if reader.stamps.order:
+                orders.add(reader.stamps.order)
 
     def _name_columns(self) -> dict[int, str]:
         """Name the value columns, and take their units and descriptions."""

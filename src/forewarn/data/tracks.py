@@ -15,10 +15,11 @@ from forewarn.data.cells import Block
 from forewarn.data.codes import QualityReader
 from forewarn.data.findings import Findings, listed, quoted
 from forewarn.data.headings import plain_name, tag_names
-from forewarn.data.layout import Layout, Track
+from forewarn.data.layout import Layout
 from forewarn.data.numbers import NumberReader, Read
 from forewarn.data.options import ReadOptions
 from forewarn.data.part import Part
+from forewarn.data.roles import Track
 from forewarn.data.stamps import StampReader, as_floats, with_clock
 from forewarn.data.store import Store
 from forewarn.errors import DataError
@@ -126,6 +127,8 @@ class TrackReader:
         self, tags: dict[int, str], findings: Findings, proven: Collection[str]
     ) -> Iterator[Part]:
         """The readings, in the file's order. `tags` names the value columns."""
+        if not self.rows:
+            return
         if self.track.time is None:
             stamps: Stamps = np.arange(self.rows) * MINUTE
         else:

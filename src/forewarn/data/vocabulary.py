@@ -53,17 +53,18 @@ DESCRIPTION = Term(
     "|beschreibung|bezeichnung|descripcion|descricao|描述|测点描述|说明"
 )
 REMARK = Term("comments?|remarks?|notes?|annotations?|operator|shift|kommentar|bemerkung(en)?|备注")
+CONDITION = Term(".*(mode|state|batch|lot|phase|product|grade|recipe|fuel)( (id|no|name))?")
 ROW_NUMBER = Term("|index|idx|row|no|nr|id|record|row (no|id|number)|unnamed 0|index level 0|序号")
 _ASSET = (
     "asset|unit|turbine|wtg|machine|device|equipment|plant|site|station|engine|pump|heater|block"
-    "|boiler|mill|fan|generator|inverter|anlage|机组|设备"
+    "|line|train|compressor|motor|aggregat|boiler|mill|fan|generator|inverter|anlage|机组|设备"
 )
 ASSET = Term(f"(wind )?({_ASSET})( (id|no|nr|name|number))?")
 ASSET_NUMBER = Term(f"asset|unit|(wind )?({_ASSET}) (id|no|nr|name|number)")
 
 _QUALITY = (
     "quality|qual|q|qlevel|qstatus|status|confidence|validity|valid|questionable|flags?|qualitat"
-    "|qualite|calidad|质量|品质|状态"
+    "|qualite|integrity|calidad|质量|品质|状态"
 )
 QUALITY = Term(f"(ip trend |ip |opc |opc ua |ua |data |value )?({_QUALITY})( (code|detail|flag))?")
 QUALITY_SUFFIX = re.compile(f"(.+?) (opc ?)?({_QUALITY})( code)?")

@@ -58,7 +58,7 @@ def _second_pass(wall: Stamps) -> Flags:
     """Which stamps of one repeated hour come after the clocks went back."""
     turns = np.flatnonzero(np.diff(wall) < 0)
     if len(turns) == 1:
-        return np.arange(len(wall)) > turns[0]
+        return np.arange(len(wall)) > int(turns[0])
     return np.asarray(~pl.Series(wall).is_first_distinct())
 
 
