@@ -6,8 +6,11 @@ import io
 import re
 import warnings
 from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from contextvars import copy_context
 from itertools import islice
-from typing import IO, AnyStr
+from typing import IO, AnyStr, TypeVar
 
 import numpy as np
 import polars as pl
@@ -34,6 +37,7 @@ _ENCODINGS = {
 }
 _DELIMITERS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars"}
 
+_Item = TypeVar("_Item")
 _Rewrite = Callable[[str], str]
 
 
@@ -73,9 +77,16 @@ class DelimitedCells:
     def blocks(
         self, first_row: int, width: int, floats: Collection[int] = (), comma: bool = False
     ) -> Iterator[Block]:
+        blocks = self._blocks(first_row, width, floats, comma)
+        return _one_ahead(blocks) if self._source.size > PIECE_BYTES else blocks
+
+    def _blocks(
+        self, first_row: int, width: int, floats: Collection[int], comma: bool
+    ) -> Iterator[Block]:
         line, to_skip = 1, self._lines_before[first_row]
         parsed = set(floats)
-        for piece in self._pieces(PIECE_BYTES):
+        pieces = self._pieces(PIECE_BYTES)
+        for piece in _one_ahead(pieces) if self._source.size > PIECE_BYTES else pieces:
             if to_skip:
                 *skipped, piece = piece.split(b"\n", to_skip)
                 line, to_skip = line + len(skipped), to_skip - len(skipped)
@@ -134,7 +145,8 @@ class DelimitedCells:
         self, piece: bytes, lines: int, width: int, floats: set[int], comma: bool, line: int
     ) -> Block:
         try:
-            with warnings.catch_warnings(action="ignore", category=UserWarning):  # Loose quotes.
+            # polars warns of loose quotes, which the count of lines catches as well.
+            with warnings.catch_warnings(action="ignore") if b'"' in piece else nullcontext():
                 if floats and (block := self._with_floats(piece, lines, width, floats, comma)):
                     return block
             return Block(self._read(piece, width, set(), False))
@@ -214,6 +226,20 @@ def surplus_cells(where: str, cell: str, delimiter: str | None) -> DataError:
             "as --decimal can undo. Export again with semicolons, quotes or decimal points."
         )
     return DataError(f"{where} has more cells than there are headings ({quoted(cell)}). {cause}")
+
+
+def _one_ahead(items: Iterator[_Item]) -> Iterator[_Item]:
+    """Make each item in a thread while the one before is in use, so that no core stands idle."""
+    context = copy_context()
+
+    def step() -> _Item | None:
+        return context.run(lambda: next(items, None))
+
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(step)
+        while (item := coming.result()) is not None:
+            coming = thread.submit(step)
+            yield item
 
 
 def _whole_rows(file: IO[AnyStr], size: int, quote: AnyStr) -> AnyStr:
