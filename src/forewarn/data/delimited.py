@@ -122,6 +122,12 @@ class DelimitedCells:
                 yield piece
 
     def _next_piece(self, file: IO[bytes], text: IO[str], size: int) -> bytes:
+        if self._as_it_is and isinstance(file, io.BufferedReader):
+            # Finding the line's end first saves copying the piece to add it.
+            start = file.tell()
+            file.seek(start + size)
+            size += len(file.readline(limits.LINE_BYTES))
+            file.seek(start)
         if self._as_it_is:
             return _whole_rows(file, size, b'"')
         try:
@@ -243,8 +249,10 @@ def _one_ahead(items: Iterator[_Item]) -> Iterator[_Item]:
 
 
 def _whole_rows(file: IO[AnyStr], size: int, quote: AnyStr) -> AnyStr:
-    parts = [file.read(size), file.readline(limits.LINE_BYTES + 1)]
-    limits.check(len(parts[1]), limits.LINE_BYTES, "bytes in one line", "Is this a table?")
+    parts = [file.read(size)]
+    if parts[0][-1:] not in ("\n", b"\n"):
+        parts.append(file.readline(limits.LINE_BYTES + 1))
+        limits.check(len(parts[1]), limits.LINE_BYTES, "bytes in one line", "Is this a table?")
     if quote in parts[0]:
         quotes = sum(part.count(quote) for part in parts)
         while quotes % 2 and len(parts) < 20:
