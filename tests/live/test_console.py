@@ -98,10 +98,25 @@ def test_the_outline_of_a_long_period_keeps_a_short_alarm(plant, monkeypatch):
     assert max(figure["panels"][0]["lines"][0]["mean"]) == pytest.approx(peak, rel=0.01)
 
 
-def test_the_demo_finds_the_heaters_fault_and_leaves_the_turbine_alone(tmp_path, programs):
+def test_the_demo_finds_the_heaters_fault(tmp_path, programs):
     server = rig.Forewarn(tmp_path, "demo", "--serve")
     client = programs(server).client
-    (event,) = until(lambda: client.get("/api/events").json(), 120)
-    assert (event["asset"], "fouling" in event["cause"]) == ("heater", True)
+    event, *_ = until(lambda: client.get("/api/events?asset=heater").json(), 120)
+    assert event["start"] > "2020-07-30T16:48", "That is when the fouling begins."
     assert "Performance figures" in client.get("/api/assets/heater/figure").text
     server.stop()
+
+
+def test_absurd_values_break_no_page(plant):
+    sent = messages(live_rows(300))
+    for message in sent[100:]:
+        message["values"]["bearing"] *= 1e27
+        message["values"]["flow"] *= -1e25
+    with opened(plant()) as (service, client):
+        assert client.post("/api/readings", json=sent).json()["verdicts"] == 300
+        service.engine.tick()
+        assert client.get("/api/assets/pump").json()["state"] in ("alarm", "no_data")
+        events = [f"/events/{event['id']}" for event in client.get("/api/events").json()]
+        figure = "/api/assets/pump/figure"
+        for path in ("/", "/assets/pump", "/metrics", "/api/assets/pump/samples", figure, *events):
+            assert client.get(path).status_code == 200

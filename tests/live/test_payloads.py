@@ -38,7 +38,7 @@ def test_every_shape_of_message_gives_the_same_row(client, payload):
 
 @pytest.mark.parametrize(
     "bad",
-    [None, "Bad Input", [1], pytest.param(10**400, id="huge"), float("inf"), float("nan")]
+    [None, "Bad Input", [1], pytest.param(10**400, id="huge"), 3.4e38, float("inf"), float("nan")]
     + [{"value": 61, "quality": quality} for quality in ("bad", "Uncertain", 0, "64", False)],
 )
 def test_a_bad_value_is_no_data(client, bad):

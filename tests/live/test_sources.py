@@ -214,3 +214,14 @@ def test_a_folder_tells_like_assets_apart_by_the_files_name(plant, tmp_path):
     with running(plant(twin + FOLDER)) as (source, client):
         until(lambda: "asset's id in the file's name" in source.problem)
         assert [len(samples(client, asset)) for asset in ("pump", "pump-2")] == [10, 20]
+
+
+def test_a_shared_tag_in_another_export_does_not_use_up_the_rows(plant, monitor, tmp_path):
+    (drop := tmp_path / "drop").mkdir()
+    frame = live_rows(60)
+    frame[:30].write_csv(drop / "first.csv")
+    frame.select("time", "flow", level=1.0).write_csv(drop / "tank.csv")
+    with running(plant(FOLDER)) as (_, client):
+        scored(client, 30)
+        frame[30:].write_csv(drop / "second.csv")
+        assert_as_back_test(scored(client, 60), monitor, frame)

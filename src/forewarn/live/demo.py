@@ -18,13 +18,13 @@ from forewarn.simulation.plants import Fault, Simulation, simulate
 if TYPE_CHECKING:
     from forewarn.live.service import Service
 
-_HEALTHY_DAYS, _DAYS = 14, 30
+_HEALTHY_DAYS, _DAYS = 28, 44
 _HEAD_START_DAYS = 2
 _ROWS_PER_TICK, _TICK_SECONDS = 15, 0.5
 _START = datetime(2020, 7, 1)
 """Long ago, since the simulated clock gains a day in under a minute and must not pass ours."""
 _LIMITS = {"heater": "[limits]\nttd = 2"}
-_FOULING = Fault("fouling", 0.4, onset=round(15.7 * DAY), ramp=7 * DAY)
+_FOULING = Fault("fouling", 0.4, onset=round((_HEALTHY_DAYS + 1.7) * DAY), ramp=7 * DAY)
 """It begins shortly before the end of the head start, so the event opens within a minute."""
 
 

@@ -20,6 +20,8 @@ _CONVINCING_STAMPS = 3
 """A leap in time is believed after this many stamps from half the tags..."""
 _OVERWHELMING_STAMPS = 30
 """...or after this many from any."""
+_ABSURD = 1e30
+"""Controllers mark a failed input with their largest number, such as 3.4e38."""
 _NONE = np.empty(0, READING)
 
 COUNTS = ("repeated", "late", "out_of_order", "future", "bad")
@@ -59,7 +61,10 @@ class Feed:
 
     def push(self, memory: Memory, readings: Readings) -> Rows | None:
         """The rows that these readings complete. An interval with no reading gets no row."""
-        memory["bad"] += int((~np.isfinite(readings["value"])).sum())
+        if (bad := ~(np.abs(readings["value"]) < _ABSURD)).any():
+            readings = readings.copy()
+            readings["value"][bad] = np.nan
+            memory["bad"] += int(bad.sum())
         readings = self._believed(memory, readings)
         memory["newest"] = np.maximum(memory["newest"], self._newest(readings))
         until = max(int(memory["newest"].min()), memory["clock"] - self.lateness)

@@ -44,7 +44,8 @@ def preview(engine: Engine, event_id: str, who: str) -> dict[str, Any]:
             "The store no longer holds this event's readings. "
             "Export them from the historian, and use forewarn fit --extend."
         )
-    old = watch.learned
+    with engine.store.reading() as db:
+        old = versions.monitor(db, watch.version)
     new = Monitor(old).extend(_recording(asset, span)).learned
     if new.targets != old.targets:
         raise DataError("The refit would stop watching a tag. Fit a new monitor from an export.")

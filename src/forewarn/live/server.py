@@ -1,5 +1,6 @@
 """`forewarn serve`: from a plant file to a listening service."""
 
+import gc
 import logging
 import os
 import signal
@@ -60,6 +61,9 @@ def serve(
             ssl_certfile=own.certificate,
             ssl_keyfile=own.private_key,
         )
+        # The monitors stay for good. Searching them for garbage would stall a page now and then.
+        gc.collect()
+        gc.freeze()
         stack.enter_context(service.running())
         if alongside:
             threading.Thread(target=alongside, args=(service,), daemon=True).start()

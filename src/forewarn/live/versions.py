@@ -34,12 +34,17 @@ def find(db: Database, version: int) -> Row:
     return found
 
 
-def monitor(db: Database, version: int) -> Learned:
+def packed(db: Database, version: int) -> bytes:
     query = "SELECT packed FROM versions JOIN monitors USING (fingerprint) WHERE id = ?"
-    return from_bytes(db.execute(query, (version,)).fetchone()[0], f"Stored monitor {version}")
+    return bytes(db.execute(query, (version,)).fetchone()[0])
+
+
+def monitor(db: Database, version: int) -> Learned:
+    return from_bytes(packed(db, version), f"Stored monitor {version}")
 
 
 def _keep(db: Database, learned: Learned) -> str:
     fingerprint = learned.fingerprint
-    db.execute("INSERT OR IGNORE INTO monitors VALUES (?, ?)", (fingerprint, pack(learned.saved())))
+    if not db.execute("SELECT 1 FROM monitors WHERE fingerprint = ?", (fingerprint,)).fetchone():
+        db.execute("INSERT INTO monitors VALUES (?, ?)", (fingerprint, pack(learned.saved())))
     return fingerprint

@@ -1,5 +1,6 @@
 """One asset's stream. Its checkpoint and the journal's later entries make it again, exactly."""
 
+import logging
 import threading
 from dataclasses import asdict, replace
 from typing import NamedTuple, Self
@@ -9,6 +10,7 @@ import numpy as np
 from forewarn.alarms.events import Event, Update
 from forewarn.alarms.states import NO_DATA, STATES
 from forewarn.arrays import MINUTE
+from forewarn.data.rows import Rows
 from forewarn.live import versions
 from forewarn.live.feed import Feed
 from forewarn.live.history import OUTLINE_ROWS, History, as_read_by
@@ -20,6 +22,8 @@ from forewarn.monitor.storage import pack, unpack
 
 _UNSAVED_ENTRIES = 1000
 _UNSAVED_TIME = 10 * MINUTE
+
+log = logging.getLogger("forewarn.live")
 
 
 class Verdict(NamedTuple):
@@ -34,6 +38,8 @@ class Watch:
         self, asset: str, version: int, learned: Learned, feed: Feed, after: int | None = None
     ) -> None:
         """A stream with no history, whose rows will be stamped later than `after`."""
+        # The healthy rows are most of a monitor's size. A refit takes them from the store.
+        learned = replace(learned, examples=Rows(np.empty(0, np.int64), np.empty((0, 0))))
         self.asset, self.version, self.learned, self.feed = asset, version, learned, feed
         self.history = History(asset, feed.tags, learned)
         self.latest: Verdict | None = None
@@ -45,6 +51,8 @@ class Watch:
         """The first journal entry that the checkpoint lacks."""
         self._scorer, self._feed_memory = Scorer(learned), feed.start(after)
         self._seq = self._unsaved_entries = self._unsaved_since = 0
+        self._event: Event | None = None
+        self._stale = True
         self._lock = threading.Lock()
 
     @classmethod
@@ -57,7 +65,10 @@ class Watch:
         learned = versions.monitor(db, stream["version"])
         feed = Feed(**saved["feed"] | {"tags": tuple(saved["feed"]["tags"])})
         watch = cls(asset, stream["version"], learned, feed, saved["newest_row"])
-        watch._scorer, watch._feed_memory = Scorer(learned, saved["scorer"]), saved["feed_memory"]
+        watch._scorer, watch._feed_memory = (
+            Scorer(watch.learned, saved["scorer"]),
+            saved["feed_memory"],
+        )
         watch.latest = saved["latest"] and Verdict(*saved["latest"])
         watch.heard, watch.readings, watch.rows = saved["heard"], saved["readings"], saved["rows"]
         watch._seq = stream["seq"]
@@ -76,7 +87,7 @@ class Watch:
         if replace(self.feed, lateness=feed.lateness, longest_gap=feed.longest_gap) == feed:
             watch._feed_memory = self._feed_memory
         if version == self.version:
-            watch._scorer, watch.latest = self._scorer, self.latest
+            watch._scorer, watch.latest = Scorer(watch.learned, self._scorer.memory), self.latest
         return watch
 
     def afresh(self) -> "Watch":
@@ -94,6 +105,9 @@ class Watch:
             if rows is None:
                 return []
             scored, updates = self._scorer.step(as_read_by(self.learned, self.feed.tags, rows))
+            self._stale = True
+            if updates:
+                self._event = updates[-1].event if updates[-1].event.end is None else None
         self.history.add(rows, scored)
         self.rows += len(rows)
         self.newest_row = int(rows.time[-1])
@@ -140,8 +154,15 @@ class Watch:
 
     @property
     def open_event(self) -> Event | None:
+        """Diagnosed once per row at most. If that fails, the event stays as last seen."""
         with self._lock:
-            return self._scorer.open_event
+            if self._stale:
+                self._stale = False
+                try:
+                    self._event = self._scorer.open_event
+                except Exception:
+                    log.exception("Diagnosing %r failed.", self.asset)
+            return self._event
 
     @property
     def counts(self) -> dict[str, int]:

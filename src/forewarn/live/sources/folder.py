@@ -22,6 +22,8 @@ from forewarn.live.sources.base import Source
 
 _VALUES_AT_ONCE = 50_000
 """Other assets get their turn between the parts of a large export."""
+_PATIENCE = 5
+"""Looks for which reading is put off while more files keep appearing."""
 _UNFINISHED = (".tmp", ".part", ".partial", ".filepart", ".crdownload")
 
 Options: TypeAlias = tuple[tuple[str, Any], ...]
@@ -35,6 +37,7 @@ class Folder(Source):
         done = {row["name"]: row["mark"] for row in self.engine.store.rows(query, (self.name,))}
         rejected: dict[Path, str] = {}
         before: dict[Path, str] = {}
+        patience = _PATIENCE
         while True:
             marks = _marks(self.table.path, self.table.pattern)
             self.now_connected()
@@ -44,6 +47,9 @@ class Folder(Source):
             new = [p for p in steady if done.get(p.as_uri()) != marks[p] and p not in rejected]
             # One that another program still holds open is tried at the next look.
             new = list(filter(_opens, new))
+            # Files that belong together are copied one by one, so wait a little for the last.
+            patience = patience - 1 if marks.keys() - before.keys() else _PATIENCE
+            new = new if patience <= 0 or patience == _PATIENCE else []
             rejected |= self._take(new) if new else {}
             if self.stop.is_set():
                 return
@@ -57,20 +63,25 @@ class Folder(Source):
 
     def _take(self, paths: list[Path]) -> dict[Path, str]:
         """Deliver the files' rows in time order. Returns the reason for each file of no use."""
-        reasons = dict.fromkeys(paths, "It has no tag of this source's assets.")
+        reasons = dict.fromkeys(paths, "It lacks half or more of each asset's tags.")
         used: set[Path] = set()
         alike: dict[Options, list[LiveAsset]] = defaultdict(list)
         for asset in self.assets:
             alike[_options(asset)].append(asset)
         for options, assets in alike.items():
             files: dict[LiveAsset, list[Path]] = defaultdict(list)
+            tags: dict[LiveAsset, set[str]] = defaultdict(set)
             for path in paths:
                 try:
-                    for asset in _addressees(assets, path, _recording((path,), options)):
+                    recording = _recording((path,), options)
+                    for asset in _addressees(assets, path, recording):
                         files[asset].append(path)
+                        tags[asset].update(recording.tags)
                 except ForewarnError as error:
                     reasons[path] = str(error)
             for asset, own in files.items():
+                if 2 * len(tags[asset].intersection(asset.tags)) <= len(asset.tags):
+                    continue
                 for recording in _in_order(tuple(own), options):
                     self._deliver(asset, recording)
                 used.update(own)
@@ -86,7 +97,9 @@ class Folder(Source):
                 so_far = begun | np.logical_or.accumulate(known, axis=1)
                 rows, begun = replace(rows, held=rows.held | ~so_far), so_far[:, -1:]
             # A file that grows is read whole each time, and only its new rows count.
-            rows = rows.where(known.any(axis=0) & (rows.time > (asset.watch.newest_row or 0)))
+            new = rows.time > (asset.watch.newest_row or 0)
+            # A shared tag in another machine's export must not use up this asset's rows.
+            rows = rows.where(new & (2 * known.sum(axis=0) > len(asset.tags)))
             if self.stop.is_set():
                 return
             if len(rows):

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, StringConstraints
 
 from forewarn.data.durations import parse_duration
 from forewarn.data.spans import Span, parse_spans
-from forewarn.live import event_log, refit
+from forewarn.live import event_log, refit, versions
 from forewarn.live.engine import Receipt
 from forewarn.live.event_log import Action, Logged
 from forewarn.live.payloads import EXAMPLE
@@ -19,7 +19,6 @@ from forewarn.live.service import Service
 from forewarn.live.web import views
 from forewarn.live.web.plots import figure_of
 from forewarn.live.web.views import AssetView, AuditEntry, EventView, Sample, SourceView
-from forewarn.monitor.storage import pack
 
 _MOST_VALUES = 2_000_000
 _LARGEST_ID = 2**62
@@ -121,7 +120,9 @@ def download_monitor(service: Served, asset: str) -> Response:
     """The monitor in use, as a file that forewarn score opens."""
     found = service.engine.asset(asset)
     headers = {"content-disposition": f'attachment; filename="{found.id}.fw"'}
-    return Response(pack(found.watch.learned.saved()), 200, headers, "application/octet-stream")
+    with service.store.reading() as db:
+        packed = versions.packed(db, found.watch.version)
+    return Response(packed, 200, headers, "application/octet-stream")
 
 
 @router.post("/assets/{asset}/monitor/apply")

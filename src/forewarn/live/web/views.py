@@ -2,7 +2,7 @@
 
 import math
 import time
-from dataclasses import asdict, replace
+from dataclasses import replace
 from datetime import UTC, timedelta
 from typing import Any, Literal
 
@@ -21,7 +21,7 @@ from forewarn.live.store import Row
 
 _EVENT_STAMPS = ("start", "end", "limit_earliest", "limit_expected", "limit_latest")
 _ORDER = ("alarm", "no_data", "unfamiliar", "normal", "off")
-_DIAGNOSED = 20
+_DIAGNOSED = 8
 _STALLED_SECONDS = 60
 
 
@@ -104,7 +104,8 @@ def iso(stamp: int | None, zoned: object = True) -> str | None:
 
 
 def event_view(service: Service, logged: Logged) -> EventView:
-    asset, fields = service.engine.assets.get(logged.asset), asdict(logged.event)
+    asset = service.engine.assets.get(logged.asset)
+    fields = {name: getattr(logged.event, name) for name in logged.event.__dataclass_fields__}
     fields |= {key: iso(fields[key], asset and asset.zone) for key in _EVENT_STAMPS}
     fields |= {
         "id": logged.id,
