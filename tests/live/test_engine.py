@@ -1,4 +1,5 @@
 import sqlite3
+from contextlib import closing
 from datetime import timedelta
 
 import polars as pl
@@ -194,3 +195,27 @@ def test_a_store_that_is_not_ours_is_left_alone(tmp_path, script, message):
     with pytest.raises(StoreError, match=message):
         Store(tmp_path)
     assert path.read_bytes() == before
+
+
+def test_a_backup_of_a_running_service_carries_on(plant, monitor, tmp_path):
+    frame, store = live_rows(200), tmp_path / "plant-store" / "store.sqlite"
+    with opened(plant()) as (_, client), closing(sqlite3.connect(store)) as db:
+        post(client, frame[:100])
+        db.execute("VACUUM INTO ?", (str(tmp_path / "backup"),))
+    for path in store.parent.iterdir():
+        path.unlink()
+    (tmp_path / "backup").rename(store)
+    with opened(plant()) as (_, client):
+        post(client, frame[100:])
+        assert_as_back_test(samples(client), monitor, frame)
+
+
+def test_an_asset_is_fitted_from_its_export_and_told_of_once_if_that_goes(plant, tmp_path, webhook):
+    pump(0).write_csv(tmp_path / "export.csv")
+    path = plant(f'[[assets]]\nname = "Fan"\ndata = "export.csv"\n{webhook.table}')
+    with opened(path) as (_, client):
+        assert post(client, live_rows(10), "Fan").json()["verdicts"] == 10
+    (tmp_path / "export.csv").unlink()
+    for _ in range(2):
+        with opened(path) as (service, _):
+            assert queued(service) == ["Fan: not watched"]

@@ -142,7 +142,10 @@ def test_a_refit_is_previewed_applied_kept_and_rolled_back(plant, tmp_path, zone
         (tmp_path / "refit.fw").write_bytes(client.get("/api/assets/pump/monitor").content)
         assert forewarn.load(tmp_path / "refit.fw").absorbed == {"bearing": target["absorbed"]}
         assert client.post(url + "roll-back", json=choice).json()["monitor"] == first
-        assert post(client, frame[3200:])["end"] is None
-        assert len(samples(client)) == len(frame)
+        post(client, frame[3200:])
+        scores = [row["score"] for row in samples(client)]
+        for name, part in (("refit.fw", slice(3000, 3200)), ("pump.fw", slice(3200, None))):
+            wanted = forewarn.load(tmp_path / name).score(frame[part].drop("time")).samples
+            assert scores[part] == pytest.approx(wanted["score"].to_list())
         done = [e["action"] for e in client.get("/api/audit").json() if e["who"] == "Shift B"]
         assert done[:3] == ["rolled the refit back", "applied the refit", "previewed a refit"]

@@ -1,7 +1,7 @@
 import asyncio
 import subprocess
 import threading
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from types import SimpleNamespace
 
@@ -155,7 +155,10 @@ def test_opc_ua_with_security_a_missing_node_and_a_bad_value(plant, tmp_path, mo
             ("hunter2", table.replace("dcs.pem", "other.pem")),
         ):
             monkeypatch.setenv("PASS", password)
-            with running(plant(text + user)) as (source, client):
+            with monkeypatch.context() as patch, ExitStack() as stack:
+                # A server that cannot decrypt the first message simply does not answer.
+                patch.setattr("forewarn.live.sources.opcua._TIMEOUT_SECONDS", 2)
+                source, _ = stack.enter_context(running(plant(text + user)))
                 until(lambda: source.problem)
                 assert (source.connected, source.accepted) == (False, 0)
         with running(plant(table + user)) as (source, client):

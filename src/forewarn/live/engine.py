@@ -90,6 +90,15 @@ class Engine:
             event_log.settle(db, now(), self.outbox, asset, "Closed: the monitor was replaced.")
         self.assets[entry.id] = asset
 
+    def leave_out(self, entry: Entry, problem: str) -> None:
+        """Show an asset that cannot be watched, and notify that once, not at every start."""
+        self.unwatched[entry.id] = Unwatched(entry.id, entry.name, problem)
+        query = "SELECT action, text FROM audit WHERE asset = ? ORDER BY id DESC LIMIT 1"
+        with self.store.writing() as db:
+            if tuple(db.execute(query, (entry.id,)).fetchone() or ()) != ("not watched", problem):
+                event_log.audit(db, now(), entry.id, None, SERVICE, "not watched", problem)
+                self.outbox.add(db, "feeds", "failure", f"{entry.name}: not watched", problem)
+
     def begin(self) -> None:
         """Call once every asset is added."""
         with self.store.writing() as db:
@@ -192,7 +201,8 @@ class Engine:
             updates = watch.take(readings, at)
         except Exception as error:
             log.exception("Scoring %r failed. Its stream starts afresh.", asset.name)
-            asset.problem = f"Scoring failed ({type(error).__name__}): see the log."
+            known = isinstance(error, ForewarnError)
+            asset.problem = str(error) if known else "Scoring failed: see the log."
             receipt.refuse(len(readings), f"{asset.name}: {asset.problem}")
             watch.history.save(db, at)
             asset.watch = watch.afresh()

@@ -19,7 +19,6 @@ from forewarn.errors import ForewarnError, OptionError
 from forewarn.fleet.entry import Entry
 from forewarn.fleet.plant_file import Plant
 from forewarn.fleet.rerun import kept_monitor
-from forewarn.live.assets import Unwatched
 from forewarn.live.engine import Engine, Receipt
 from forewarn.live.outbox import Outbox, Sender
 from forewarn.live.payloads import Router
@@ -92,7 +91,7 @@ class Service:
         except Exception as error:
             known = isinstance(error, ForewarnError)
             log.error("%s is not watched: %s", entry.name, error, exc_info=not known)
-            self.engine.unwatched[entry.id] = Unwatched(entry.id, entry.name, str(error))
+            self.engine.leave_out(entry, str(error))
 
     def _warm_up(self) -> None:
         """Have the scoring loops compiled now, so that the first readings need not wait."""

@@ -110,7 +110,7 @@ class OpcUa(Source):
 def stamp_of(reading: ua.DataValue) -> int:
     """The source's time, else the server's, else ours. A null one is None or in the year 1601."""
     times = (reading.SourceTimestamp, reading.ServerTimestamp)
-    moment = next((each for each in times if each and each.year > 1970), None)
+    moment: datetime | None = next((each for each in times if each and each.year > 1970), None)
     return (moment - _EPOCH) // timedelta(microseconds=1) if moment else now()
 
 
