@@ -18,7 +18,10 @@ class Event:
     tag: str
     """The blamed sensor where `kind` is "sensor", else the leading target."""
     deviation: float
-    """Actual minus expected of `tag`, in `unit`, averaged over the rows in alarm."""
+    """Actual minus expected of `tag`, in `unit`, averaged over the rows in alarm.
+
+    For a blamed input, its estimated error.
+    """
     peak_score: float
     kind: str = "undetermined"
     """Or "equipment", or "sensor"."""
