@@ -40,7 +40,7 @@ def test_convolutions_match_hand_worked_values():
     kernel, x = layer([[1], [10], [100]]), signal(0, 0, 1, 0, 2)
     assert layers.convolve(kernel, x).ravel().tolist() == [0, 100, 10, 201, 220]
     # A transposed convolution stamps its kernel round each step.
-    assert layers.convolve_transposed(kernel, x).ravel().tolist() == [0, 1, 10, 102, 22]
+    assert layers.convolve_transposed(kernel, x).ravel().tolist() == [0, 1, 10, 102, 20]
 
 
 def test_pooling_and_upsampling():

@@ -80,13 +80,15 @@ def new_convolution(rng: np.random.Generator, channels: int, filters: int) -> We
 
 def convolve(layer: Weights, x: Array) -> Array:
     """Each step gathers from its neighbours, as one matrix product. The end steps are repeated."""
-    before, after = _neighbours(x)
+    before, after = _neighbours(x, x[:, :1], x[:, -1:])
     return dense(layer, library(x).concatenate([before, x, after], axis=2))
 
 
 def convolve_transposed(layer: Weights, x: Array) -> Array:
     """Each step spreads to its neighbours, which at stride 1 mirrors the kernel."""
-    before, after = _neighbours(x)
+    # Nothing comes from beyond the ends, which also tells a decoder which step is the last.
+    nothing = library(x).zeros_like(x[:, :1])
+    before, after = _neighbours(x, nothing, nothing)
     return dense(layer, library(x).concatenate([after, x, before], axis=2))
 
 
@@ -100,6 +102,6 @@ def upsample(x: Array) -> Array:
     return library(x).repeat(x, 2, axis=1)
 
 
-def _neighbours(x: Array) -> tuple[Array, Array]:
+def _neighbours(x: Array, first: Array, last: Array) -> tuple[Array, Array]:
     join = library(x).concatenate
-    return join([x[:, :1], x[:, :-1]], axis=1), join([x[:, 1:], x[:, -1:]], axis=1)
+    return join([first, x[:, :-1]], axis=1), join([x[:, 1:], last], axis=1)

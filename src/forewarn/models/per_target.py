@@ -2,10 +2,12 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
+from contextlib import ContextDecorator
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from forewarn.arrays import Flags, Floats, Integers, Memory, Saved
 from forewarn.data.rows import Rows
@@ -22,6 +24,9 @@ MOST_JUDGED = 2048
 SLOW_PARTS = 4 * len(HELD_OUT_BLOCKS)
 BLOCK_CELLS = 65_536
 """Readings scored at once, which keeps a network's layers within the processor's cache."""
+
+_one_thread: ContextDecorator = ThreadpoolController().wrap(limits=1, user_api="blas")
+"""The products here are too small to share out, and on a busy machine threads only wait."""
 
 
 @dataclass(frozen=True)
@@ -93,6 +98,7 @@ class PerTarget(Model):
         return float(np.sqrt(flattery + np.mean(np.square(slow))))
 
     @classmethod
+    @_one_thread
     def fit(cls, training: Training, settings: Mapping[str, Any]) -> Self:
         check(settings)
         length = settings.get("window", 1)
@@ -125,6 +131,7 @@ class PerTarget(Model):
     def start(self) -> Memory:
         return windows.no_past(len(self._saved["mean"]))
 
+    @_one_thread
     def step(self, memory: Memory, rows: Rows) -> Prediction:
         mean, scale, learners = (self._saved[key] for key in ("mean", "scale", "learners"))
         length, step, width = (self._saved[key] for key in ("length", "step", "width"))
