@@ -159,7 +159,7 @@ def test_opc_ua_with_security_a_missing_node_and_a_bad_value(plant, tmp_path, mo
                 # A server that cannot decrypt the first message simply does not answer.
                 patch.setattr("forewarn.live.sources.opcua._TIMEOUT_SECONDS", 2)
                 source, _ = stack.enter_context(running(plant(text + user)))
-                until(lambda: source.problem)
+                until(lambda source=source: source.problem)
                 assert (source.connected, source.accepted) == (False, 0)
         with running(plant(table + user)) as (source, client):
             until(lambda: source.accepted)
