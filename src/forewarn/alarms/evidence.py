@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from forewarn.alarms import averaging
 from forewarn.alarms.averaging import DOUBT, FULL, JITTER, JITTER_WEIGHT, LEVEL, LIMIT, WEIGHT, gather
 from forewarn.alarms.base import NINE_IN_TEN, Assessment, Calibration, Reach, Rule, Timing
 from forewarn.alarms.limits import Trace, rms, set_limits
@@ -12,6 +13,7 @@ from forewarn.alarms.suspects import suspect_spans
 from forewarn.arrays import HOUR, MINUTE, MONTH, Floats, Integers, Memory, Saved, Stamps
 from forewarn.data.spans import Span
 from forewarn.models.base import Prediction
+from forewarn.threads import ahead
 
 _SCALE_RATIO = 4
 _RELEASE = 0.65
@@ -73,20 +75,18 @@ class EvidenceRule(Rule):
         count = len(calibration.statistics)
         stride = -(-calibration.rows // int(np.clip(_TRACED_VALUES / count, 2048, 8192)))
         memory, done, times, parts = self.start(), 0, [], []
-        for time, prediction in calibration.replay():
+        for time, prediction in ahead(calibration.replay()):
             traced = np.arange(-done % stride, len(time), stride)
             done += len(time)
             times.append(time[traced])
-            parts.append(np.full((5, count, len(self.scales), len(traced)), np.nan))
+            parts.append(np.full((averaging.SUMS, count, len(self.scales), len(traced)), np.nan))
             self._gather(memory, time, prediction, traced, parts[-1])
         sums = np.concatenate(parts, axis=3)
         level, doubt = sums[LEVEL] / sums[WEIGHT], sums[DOUBT] / sums[WEIGHT]
         return Trace(np.concatenate(times), sums[WEIGHT], level, doubt, sums[JITTER] / sums[JITTER_WEIGHT])
 
     def start(self) -> Memory:
-        count = len(self.settings)
-        sums = np.zeros((count, 5, len(self.scales)))
-        return {"sums": sums, "clocks": np.zeros((count, 2), np.int64)}
+        return averaging.start(len(self.settings), len(self.scales))
 
     def step(self, memory: Memory, time: Stamps, prediction: Prediction) -> Assessment:
         return self._gather(memory, time, prediction, *_NO_TRACE)
@@ -99,11 +99,12 @@ class EvidenceRule(Rule):
             np.ascontiguousarray(prediction.statistics, np.float64),
             _NO_DOUBT if prediction.doubt is None else prediction.doubt,
             self.scales,
-            (int(self.scales[0]), self.timing.on_delay),
+            self.timing.on_delay,
             self.settings,
             self.shown,
             self.centres,
             memory["sums"],
+            memory["batches"],
             memory["clocks"],
             traced,
             trace,

@@ -38,7 +38,7 @@ def set_limits(trace: Trace, events: float, swings: float) -> Floats:
     count, scales, _ = trace.level.shape
     settings = np.full((count, 5, scales), np.inf)
     full = 0.9 * np.nanmedian(trace.weight, axis=2)
-    settings[:, FULL] = np.maximum(full, 1 + 1e-6 * np.arange(scales))
+    settings[:, FULL] = np.maximum.accumulate(np.maximum(full, 1), axis=1) + 1e-6 * np.arange(scales)
     unfilled = trace.weight < 0.5 * full[:, :, None]
     level, jitter = (np.where(unfilled, np.nan, each) for each in (trace.level, trace.jitter))
     each = events / (2 * count)  # shared between every statistic's level and its jitter

@@ -23,6 +23,7 @@ def suspect_spans(trace: Trace) -> list[Span]:
     spread = MAD_TO_SIGMA * np.nanmedian(distance, axis=2, keepdims=True)
     # A quantised tag is mostly at one value, and a young average is noisier than a filled one.
     spread = np.maximum(spread, 0.5 * np.nanquantile(distance, 1 - _MOST, axis=2, keepdims=True))
+    distance = np.sqrt(np.maximum(distance**2 - trace.doubt[:, 1:3] ** 2, 0))
     weight = trace.weight[:, 1:3]
     filled = np.minimum(weight / np.nanmedian(weight, axis=2, keepdims=True), 1)
     with np.errstate(divide="ignore", invalid="ignore"):

@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from forewarn.api.event_table import event_table
 from forewarn.api.review import review
-from forewarn.api.tables import Tables
+from forewarn.api.tables import Samples, Tables
 from forewarn.data.recording import Recording
 from forewarn.errors import OptionError
 from forewarn.files import replacing
@@ -27,7 +28,7 @@ class Result:
     def __init__(self, learned: Learned, recording: Recording) -> None:
         self.learned, self.recording = learned, recording
         self._tables = Tables(learned.targets, recording.zone)
-        self._samples: list[pl.DataFrame] = []
+        self._kept: list[Samples] = []
         self.summary = review(learned, recording, self._keep)
         """The verdict: print it, or take `summary.to_json()`."""
 
@@ -39,7 +40,9 @@ class Result:
     @cached_property
     def samples(self) -> pl.DataFrame:
         """time, state, score (above 1: over the limit) and the leading tag."""
-        return pl.concat(self._samples) if self._samples else self._frame(self._tables.samples)
+        if not self._kept:
+            return self._frame(self._tables.samples)
+        return self._tables.samples(Samples(*map(np.concatenate, zip(*self._kept, strict=True))))
 
     @cached_property
     def expected(self) -> pl.DataFrame:
@@ -75,7 +78,7 @@ class Result:
 
     def _keep(self, scored: Scored) -> None:
         if self.recording.rows <= _KEPT_ROWS:
-            self._samples.append(self._tables.samples(scored))
+            self._kept.append(Samples(scored.time, scored.state, scored.score, scored.leading))
 
     def _frame(self, part: Callable[[Scored], pl.DataFrame]) -> pl.DataFrame:
         return pl.concat(map(part, self.chunks()))

@@ -19,6 +19,7 @@ from forewarn.monitor.learned import Learned, Origin
 from forewarn.monitor.methods import RULES
 from forewarn.monitor.preparing import Prepared, prepare
 from forewarn.monitor.request import Request
+from forewarn.threads import one_blas_thread
 
 _CLEANING_ROUNDS = 3
 _LEAST_KEPT = 0.75
@@ -31,7 +32,8 @@ def learn(recording: Recording, request: Request, options: ReadOptions) -> Learn
         targets=tuple(map(recording.tag_named, request.targets)),
         tags=tuple(map(recording.tag_named, request.tags)),
     )
-    return learn_from(HealthyRows.of(recording, request.healthy, request.exclude), request, options)
+    with one_blas_thread():
+        return learn_from(HealthyRows.of(recording, request.healthy, request.exclude), request, options)
 
 
 def learn_from(

@@ -7,16 +7,21 @@ import numpy as np
 from forewarn import progress
 from forewarn.alarms import states
 from forewarn.alarms.events import Event, Update
-from forewarn.arrays import Memory, Stamps, kernel
+from forewarn.arrays import Flags, Memory, Stamps, kernel
 from forewarn.data.clock import show_time
 from forewarn.data.durations import describe_duration
 from forewarn.data.recording import Recording
 from forewarn.data.rows import Rows
 from forewarn.errors import DataError, suggest
+from forewarn.models.base import Prediction
 from forewarn.monitor.learned import Learned
 from forewarn.monitor.sampling import chunk_rows
 from forewarn.monitor.scored import Scored
 from forewarn.monitor.views import Views
+from forewarn.threads import ahead, one_blas_thread
+
+Predicted = tuple[Rows, Rows, states.Codes, Flags, Prediction]
+"""The rows as read and as cleaned, their conditions, which tags are new, the model's output."""
 
 _FAST_ROWS = 30
 """This many rows in a row at twice the learned rate or more are another rate, not jitter."""
@@ -44,11 +49,20 @@ class Scorer:
 
     def step(self, rows: Rows) -> tuple[Scored, list[Update]]:
         """Score further rows of `learned.cleaner.reads`. A refusal leaves the memory as it was."""
+        return self.judge(self.predict(rows))
+
+    def predict(self, rows: Rows) -> Predicted:
+        """The first half of `step`. It shares no memory with the second, so it can run ahead."""
         learned, memory = self.learned, self.memory
         self._admit(rows.time)
         cleaned, condition = learned.cleaner.step(memory["cleaner"], rows)
         new = learned.familiarity.step(cleaned.values, condition)
-        prediction = learned.model.step(memory["model"], cleaned)
+        return rows, cleaned, condition, new, learned.model.step(memory["model"], cleaned)
+
+    def judge(self, predicted: Predicted) -> tuple[Scored, list[Update]]:
+        """The second half of `step`."""
+        learned, memory = self.learned, self.memory
+        rows, cleaned, condition, new, prediction = predicted
         assessment = learned.rule.step(memory["rule"], rows.time, prediction)
         verdicts = states.judge(
             memory["states"],
@@ -114,10 +128,11 @@ def score_chunks(scorer: Scorer, recording: Recording) -> Iterator[tuple[Scored,
             f"The data lacks the watched tag '{target}'. {suggest(target, recording.tags)}"
         )
     reads, done = learned.cleaner.reads, 0
-    for rows in recording.chunks(reads, chunk_rows(len(reads))):
-        yield scorer.step(rows)
-        done += len(rows)
-        progress.advance("Scoring", done / recording.rows)
+    with one_blas_thread():
+        for predicted in ahead(map(scorer.predict, recording.chunks(reads, chunk_rows(len(reads))))):
+            yield scorer.judge(predicted)
+            done += len(predicted[0])
+            progress.advance("Scoring", done / recording.rows)
 
 
 def require_same_clock(learned: Learned, zoned: bool, *, timed: bool = True) -> None:

@@ -120,22 +120,25 @@ def _screen(
         passed[row] = abs(time[row] - (time[row - 1] if row else clock[0]))
     passed[0] = passed[0] if clock[2] else interval
     clock[0], clock[2] = time[-1], 1
-    live = values.copy()
-    moved, repeated = np.zeros(rows, np.bool_), np.zeros(rows, np.int32)
+    live = np.empty((tags, rows))
+    moved, repeated = np.zeros(rows, np.int32), np.zeros(rows, np.int32)
     collapsed = np.zeros(rows, np.int32)
     for tag in range(tags):
-        line, before, flat = values[tag], last[tag], unchanged[tag]
+        line, out, level = values[tag], live[tag], collapse[tag]
+        before, flat, longest = last[tag], unchanged[tag], frozen_after[tag]
         for row in range(rows):
-            collapsed[row] += abs(line[row]) < collapse[tag]
+            collapsed[row] += abs(line[row]) < level
+        # Written without branches: whether a quantised reading repeats cannot be predicted.
         for row in range(rows):
-            if line[row] == before:
-                if len(held) == 0 or not held[tag, row]:
-                    flat += min(passed[row], interval)
-                    repeated[row] += 1
-                if flat >= frozen_after[tag]:
-                    live[tag, row] = np.nan
-            elif not np.isnan(line[row]):
-                before, flat, moved[row] = line[row], 0, True
+            value = line[row]
+            same = value == before
+            fresh = same & (len(held) == 0 or not held[tag, row])
+            changed = (value == value) & (not same)
+            flat = (flat + fresh * min(passed[row], interval)) * (not changed)
+            repeated[row] += fresh
+            moved[row] += changed
+            before = value if value == value else before
+            out[row] = np.nan if flat >= longest else value
         last[tag], unchanged[tag] = before, flat
     condition = np.full(rows, NORMAL, np.int8)
     for row in range(rows):
@@ -150,5 +153,6 @@ def _screen(
             clock[1] = max(clock[1] - passed[row], 0)
             condition[row] = OFF
         if condition[row] == OFF or unchanged[tags] >= frozen_after[tags]:
-            live[:, row] = np.nan
+            for tag in range(tags):
+                live[tag, row] = np.nan
     return live, condition

@@ -9,6 +9,7 @@ from forewarn.errors import OptionError
 MAD_TO_SIGMA = 1.4826
 """1 / the normal distribution's 75% quantile."""
 
+_BLOCK = 64
 _FEWEST = 5
 """A window with fewer readings says too little about the spread to reject anything."""
 
@@ -54,39 +55,50 @@ def despike(
     lead = lines.shape[1] - len(oldest)
     cleaned = np.empty((lines.shape[0], len(oldest)))
     ordered = np.empty(window + 1)
-    fewest = min(window, _FEWEST)
+    fewest, half = min(window, _FEWEST), max(window // 2, 1)
     for tag in range(lines.shape[0]):
         line, out, least, quantum = lines[tag], cleaned[tag], floor[tag], resolution[tag]
-        size = first = stop = calm = 0  # `ordered` holds the readings of line[first:stop]
         for row in range(len(oldest)):
-            now = row + lead
-            value = out[row] = line[now]
-            if now >= 2 and value == line[now - 1]:
-                change = abs(value - line[now - 2])
-                if change > 0 and (quantum == 0 or change < quantum):
-                    quantum = change
-            # Small moves over half a window keep the median within the floor: no need to sort.
-            calm = calm + 1 if now and abs(value - line[now - 1]) * (window // 2) < least else 0
-            if calm >= window // 2 or np.isnan(value):
+            out[row] = line[row + lead]
+        size = first = stop = 0  # `ordered` holds the readings of line[first:stop]
+        for block in range(0, len(oldest), _BLOCK):
+            end = min(block + _BLOCK, len(oldest))
+            if least and _is_calm(line[max(lead + block - half, 0) : lead + end], least / half):
                 continue
-            if oldest[row] >= stop:
-                size, first, stop = 0, oldest[row], oldest[row]
-            while first < oldest[row]:
-                size = _remove(ordered, size, line[first])
-                first += 1
-            while stop <= now:
-                size = _insert(ordered, size, line[stop])
-                stop += 1
-            if size < fewest:
-                continue
-            median = 0.5 * (ordered[(size - 1) // 2] + ordered[size // 2])
-            distance = abs(value - median)
-            if distance > least:
-                spread = MAD_TO_SIGMA * _mad(ordered, size, median)
-                if distance > threshold * (spread if spread > 0 else quantum):
-                    out[row] = median
+            for row in range(block, end):
+                now = row + lead
+                value = line[now]
+                if not least and now >= 2 and value == line[now - 1]:
+                    change = abs(value - line[now - 2])
+                    if change > 0 and (quantum == 0 or change < quantum):
+                        quantum = change
+                if np.isnan(value):
+                    continue
+                if oldest[row] >= stop:
+                    size, first, stop = 0, oldest[row], oldest[row]
+                while first < oldest[row]:
+                    size = _remove(ordered, size, line[first])
+                    first += 1
+                while stop <= now:
+                    size = _insert(ordered, size, line[stop])
+                    stop += 1
+                median = 0.5 * (ordered[(size - 1) // 2] + ordered[size // 2])
+                distance = abs(value - median)
+                if size >= fewest and distance > least:
+                    spread = MAD_TO_SIGMA * _mad(ordered, size, median)
+                    if distance > threshold * (spread if spread > 0 else quantum):
+                        out[row] = median
         resolution[tag] = quantum
     return cleaned
+
+
+@kernel
+def _is_calm(line: Floats, step: float) -> bool:
+    """Small moves over half a window keep its median near, so there is no need to sort."""
+    small = 0
+    for row in range(len(line) - 1):
+        small += abs(line[row + 1] - line[row]) < step
+    return small == len(line) - 1
 
 
 @kernel

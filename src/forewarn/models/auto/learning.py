@@ -1,6 +1,7 @@
 """One pass for the Gram matrices of four folds; all choices are then made by cross-validation."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from forewarn.models.auto import ridge
 from forewarn.models.auto.terms import Terms
 from forewarn.models.base import Training
 from forewarn.signals.correlation import effective_size
+from forewarn.threads import ahead
 
 FOLDS = 4
 
@@ -26,33 +28,33 @@ _MOST_TARGETS_WITH_VIEWS = 8
 _MOST_DROPPED = 4
 
 
-def tiles(rows: int, terms: Terms) -> Iterator[tuple[int, int]]:
+def tiles(start: int, stop: int, terms: Terms) -> Iterator[tuple[int, int]]:
     """Ranges of rows whose terms fit in the processor's cache."""
     size = max(80_000 // terms.count, 512) | 8
-    return ((first, min(first + size, rows)) for first in range(0, rows, size))
+    return ((first, min(first + size, stop)) for first in range(start, stop, size))
 
 
-def fold_of(first: int, stop: int, total: int) -> Integers:
-    """The fold of each of these healthy rows: four blocks in time."""
-    return np.minimum(np.arange(first, stop) * FOLDS // total, FOLDS - 1)
+def folds(done: int, rows: int, total: int) -> Iterator[tuple[int, int, int]]:
+    """Of `rows` healthy rows that follow `done` others: each fold's number, first row and stop."""
+    edges = [min(max(fold * total // FOLDS - done, 0), rows) for fold in range(FOLDS)] + [rows]
+    return ((fold, a, b) for fold, (a, b) in enumerate(pairwise(edges)) if a < b)
 
 
 def fold_grams(training: Training, terms: Terms) -> Floats:
     """(folds, terms, terms): the summed products of the terms, on rows with no dead tag."""
     grams = np.zeros((FOLDS, terms.count, terms.count))
     memory, done, stride = terms.start(), 0, -(-training.rows // _MOST_ROWS)
-    for rows in training.chunks():
-        parts, whole = [], []
-        for first, stop in tiles(len(rows), terms):
-            design = terms.step(memory, rows, first, stop)
-            chosen = slice(-(done + first) % stride, None, stride)
-            parts.append(design.terms[:, chosen].copy())
-            whole.append(~design.dead[:, chosen].any(axis=0))
-        folds = fold_of(done, done + len(rows), training.rows)[-done % stride :: stride]
-        picked, usable = np.concatenate(parts, axis=1), np.concatenate(whole)
-        for fold in np.unique(folds):
-            part = picked.compress(usable & (folds == fold), axis=1)
-            grams[fold] += part @ part.T
+    for rows in ahead(training.chunks()):
+        for fold, *extent in folds(done, len(rows), training.rows):
+            parts = []
+            for first, stop in tiles(extent[0], extent[1], terms):
+                design = terms.step(memory, rows, first, stop)
+                chosen = np.arange(-(done + first) % stride, stop - first, stride)
+                if design.any_dead:
+                    chosen = chosen[~design.dead[:, chosen].any(axis=0)]
+                parts.append(design.terms.take(chosen, axis=1))
+            picked = np.concatenate(parts, axis=1)
+            grams[fold] += picked @ picked.T
         done += len(rows)
     if np.sort(grams[:, 0, 0])[:-1].sum() < 20:
         raise DataError(

@@ -1,25 +1,21 @@
 """Ridge regression of each target on the other tags, with a measure of its own doubt."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from forewarn.arrays import Flags, Floats, Integers, Memory, Saved, Stamps, kernel
+from forewarn.arrays import Flags, Floats, Integers, Memory, Saved, Stamps
 from forewarn.data.rows import Rows
 from forewarn.models.auto import learning, ridge
+from forewarn.models.auto.doubt import conclude
 from forewarn.models.auto.learning import FOLDS
 from forewarn.models.auto.terms import Design, Terms
 from forewarn.models.base import Model, Prediction, Statistic, Training
 
-_NET, _GROSS = 0.21, 0.05
-"""Standard error beyond the learned range, as shares of the change that is predicted there: of
-its sum over the inputs, and of the sum of its sizes, since inputs that cancel may cease to."""
 _WITH_PHYSICS = 0.25
-"""The share of that error which is left where physics gives a first estimate."""
-_JACKKNIFE = 1.3**2 * (FOLDS - 1) / FOLDS
-"""The jackknife's factor, and a margin because four folds estimate a spread poorly."""
+"""The share of the doubt beyond the learned range that is left where physics gives an estimate."""
 _BLIND = 0.5
 """A target has no verdict once its dead inputs take this share of its variance with them."""
 _CACHED_VALUES = 2_000_000
@@ -81,15 +77,15 @@ class Auto(Model):
         return self.terms.start()
 
     def step(self, memory: Memory, rows: Rows) -> Prediction:
-        return self._predict(memory, rows, np.zeros(len(rows), np.int64))
+        return self._predict(memory, rows, [(-1, 0, len(rows))])
 
     def replay(self, training: Training) -> Iterator[tuple[Stamps, Prediction]]:
         """Each healthy row, predicted by the fit that left out its fold."""
         memory, done = self.start(), 0
         for rows in training.chunks():
-            fits = 1 + learning.fold_of(done, done + len(rows), training.rows)
+            folds = learning.folds(done, len(rows), training.rows)
             done += len(rows)
-            yield rows.time, self._predict(memory, rows, fits)
+            yield rows.time, self._predict(memory, rows, folds)
 
     def indifference(self) -> Floats | None:
         wanted = self.terms.of_values(self.targets)
@@ -105,25 +101,35 @@ class Auto(Model):
     def restore(cls, saved: Saved) -> Self:
         return cls(**(saved | {"terms": Terms(**saved["terms"])}))
 
-    def _predict(self, memory: Memory, rows: Rows, fits: Integers) -> Prediction:
+    def _predict(
+        self, memory: Memory, rows: Rows, folds: Iterable[tuple[int, int, int]]
+    ) -> Prediction:
+        """`folds` gives ranges of rows, each with the fold to do without: -1 for none."""
         terms = self.terms
         out = np.empty((3, len(self.targets), len(rows)))
-        for first, stop in learning.tiles(len(rows), terms):
-            design = terms.step(memory, rows, first, stop)
-            for begin, end, (weights, *doubts) in self._stretches(design):
-                _conclude(
-                    weights @ design.terms[:, begin:end],
-                    design.terms,
-                    design.cold,
-                    (first, begin),
-                    rows.values,
-                    fits,
-                    self.watched,
-                    self.targets,
-                    (terms.mean, terms.scale, terms.low, terms.high),
-                    *doubts,
-                    out,
-                )
+        for fold, start, stop in folds:
+            for first, last in learning.tiles(start, stop, terms):
+                design = terms.step(memory, rows, first, last)
+                for begin, end, (weights, slopes, lagged, lost) in self._stretches(design):
+                    conclude(
+                        weights @ design.terms[:, begin:end],
+                        design.terms,
+                        design.cold,
+                        first,
+                        begin,
+                        1 + fold,
+                        rows.values,
+                        self.watched,
+                        self.targets,
+                        terms.mean,
+                        terms.scale,
+                        terms.low,
+                        terms.high,
+                        slopes,
+                        lagged,
+                        lost,
+                        out,
+                    )
         return Prediction(out[0, : self._target_count], out[1], out[2])
 
     def _stretches(self, design: Design) -> Iterator[tuple[int, int, _Regression]]:
@@ -169,58 +175,3 @@ class Auto(Model):
         lost[(lost > _BLIND) | ~inputs.any(axis=1)] = np.nan
         slopes = (full[:, 1::per_tag] * np.where(self.explained, _WITH_PHYSICS, 1.0)[:, None]).T.copy()
         return _Regression(weights.reshape(-1, self.terms.count), slopes, lagged, lost)
-
-
-@kernel
-def _conclude(
-    fitted: Floats,
-    terms: Floats,
-    cold: Floats,
-    offsets: tuple[int, int],
-    values: Floats,
-    fits: Integers,
-    watched: Integers,
-    targets: Integers,
-    scaling: tuple[Floats, Floats, Floats, Floats],
-    slopes: Floats,
-    lagged: Floats,
-    lost: Floats,
-    out: Floats,
-) -> None:
-    """Write the expected value, residual and doubt of each target into `out`.
-
-    The doubt adds, as variances: the jackknife spread of the folds' predictions, what dead inputs
-    took away, the lags that are unknown after a gap, and the reach beyond the learned range.
-    """
-    (tile, begin), (mean, scale, low, high) = offsets, scaling
-    count, rows, first = len(targets), fitted.shape[1], tile + begin
-    per_tag = (len(terms) - 1) // len(mean)
-    gross, net = np.zeros((2, count, rows))
-    for tag in range(len(mean)):
-        level, lowest, highest = terms[1 + tag * per_tag, begin : begin + rows], low[tag], high[tag]
-        for row in range(rows):
-            if level[row] < lowest or level[row] > highest:
-                beyond = level[row] - min(max(level[row], lowest), highest)
-                for at in range(count):
-                    net[at, row] += slopes[tag, at] * beyond
-                    gross[at, row] += abs(slopes[tag, at] * beyond)
-    for at, target in enumerate(targets):
-        for row in range(rows):
-            middle = spread = unfounded = 0.0
-            for fold in range(1, 1 + FOLDS):
-                middle += fitted[fold * count + at, row] / FOLDS
-            for fold in range(1, 1 + FOLDS):
-                spread += (fitted[fold * count + at, row] - middle) ** 2
-            for lag in range(len(lagged)):
-                unfounded += lagged[lag, at] * cold[lag, begin + row]
-            variance = _JACKKNIFE * spread + lost[at] + unfounded**2
-            # A further view may lack the very inputs that show the conditions to be new.
-            variance += max(
-                (_GROSS * gross[at, row]) ** 2 + (_NET * net[at, row]) ** 2,
-                (_GROSS * gross[watched[at], row]) ** 2 + (_NET * net[watched[at], row]) ** 2,
-            )
-            expected = fitted[fits[first + row] * count + at, row] * scale[target] + mean[target]
-            expected = np.nan if np.isnan(lost[at]) else expected
-            out[0, at, first + row] = expected
-            out[1, at, first + row] = values[target, first + row] - expected
-            out[2, at, first + row] = np.sqrt(variance) * scale[target]

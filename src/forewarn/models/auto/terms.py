@@ -75,14 +75,14 @@ class Terms:
         return {
             "last": np.full(tags, np.nan),
             "seen": np.zeros(tags + 1, np.int64),
-            "averages": np.zeros((tags, _MOST_LAGS)),
+            "behind": np.zeros((tags, _MOST_LAGS)),
             "cold": np.ones(lags),
         }
 
     def step(self, memory: Memory, rows: Rows, first: int, stop: int) -> Design:
         """The terms of rows `first` to `stop`."""
         scaling = self.mean, self.scale, self.low, self.high
-        state = memory["last"], memory["seen"], memory["averages"], memory["cold"]
+        state = memory["last"], memory["seen"], memory["behind"], memory["cold"]
         shape = self.lags, self.curved, self.interval
         return Design(*_build(rows.time, rows.values, first, stop, *scaling, *shape, *state))
 
@@ -102,7 +102,7 @@ def _build(
     interval: int,
     last: Floats,
     seen: Integers,
-    averages: Floats,
+    behind: Floats,
     cold: Floats,
 ) -> tuple[Floats, Flags, Floats, bool]:
     time = time[first:stop]
@@ -120,7 +120,7 @@ def _build(
             value = (line[row] - centre) * factor
             missing += np.isnan(value)
             level[row] = -_WILDEST if value < -_WILDEST else _WILDEST if value > _WILDEST else value
-        was_dead = np.isnan(last[tag])
+        before, was_dead = last[tag], np.isnan(last[tag])
         for row in range(0 if missing else rows - 1, rows):
             if not np.isnan(level[row]):
                 last[tag], seen[tag] = level[row], time[row]
@@ -129,24 +129,26 @@ def _build(
             else:
                 last[tag], level[row], dead[tag, row], any_dead = np.nan, 0.0, True, True
 
-        # Four separate averages stay in registers, where a loop over lags would not.
-        a, b, c, d = averages[tag, 0], averages[tag, 1], averages[tag, 2], averages[tag, 3]
+        # Each term is an average less the value. Four separate ones stay in registers, where a
+        # loop over lags would not. Wild readings are kept out, or they would linger.
+        a, b, c, d = behind[tag, 0], behind[tag, 1], behind[tag, 2], behind[tag, 3]
         lag_a = terms[top + 1] if len(lags) > 0 else spare
         lag_b = terms[top + 2] if len(lags) > 1 else spare
         lag_c = terms[top + 3] if len(lags) > 2 else spare
         lag_d = terms[top + 4] if len(lags) > 3 else spare
         lowest, highest, gone = 2 * low[tag] - high[tag], 2 * high[tag] - low[tag], dead[tag]
+        previous = min(max(before, lowest), highest)
         for row in range(rows):
             value = min(max(level[row], lowest), highest)
+            fall, previous = previous - value, value
             if was_dead or gone[row]:
-                a = b = c = d = value
+                a = b = c = d = fall = 0.0
                 was_dead = gone[row]
-            lag_a[row] = behind_a = keep[0, row] * (a - value)
-            lag_b[row] = behind_b = keep[1, row] * (b - value)
-            lag_c[row] = behind_c = keep[2, row] * (c - value)
-            lag_d[row] = behind_d = keep[3, row] * (d - value)
-            a, b, c, d = value + behind_a, value + behind_b, value + behind_c, value + behind_d
-        averages[tag, 0], averages[tag, 1], averages[tag, 2], averages[tag, 3] = a, b, c, d
+            lag_a[row] = a = keep[0, row] * (a + fall)
+            lag_b[row] = b = keep[1, row] * (b + fall)
+            lag_c[row] = c = keep[2, row] * (c + fall)
+            lag_d[row] = d = keep[3, row] * (d + fall)
+        behind[tag, 0], behind[tag, 1], behind[tag, 2], behind[tag, 3] = a, b, c, d
 
         if curved:
             square, lowest, highest = terms[top + per_tag - 1], low[tag], high[tag]
