@@ -17,7 +17,7 @@ def replayed(series):
     return np.arange(len(series)) * MINUTE, Prediction(series[None], series[None])
 
 
-def fitted(kind, series, rate=0.25, statistic=RESIDUAL):
+def fitted(kind, series, rate=0.5, statistic=RESIDUAL):
     return kind.fit(
         Calibration((statistic,), lambda: iter([replayed(series)]), len(series), MINUTE, rate)
     )
@@ -54,8 +54,8 @@ def test_the_accepted_rate_of_false_events_is_kept_and_matters():
     random = np.random.default_rng(1)
     series = lfilter([1], [1, -0.97], random.normal(size=13 * MONTH_OF_ROWS))
     healthy, year = series[:MONTH_OF_ROWS], series[MONTH_OF_ROWS:]
-    strict, lax = (fitted(EvidenceRule, healthy, rate) for rate in (0.25, 30))
-    assert events(strict, year) <= 3
+    strict, lax = (fitted(EvidenceRule, healthy, rate) for rate in (0.5, 30))
+    assert events(strict, year) <= 6
     assert 12 < events(lax, year) <= 360
     assert lax.reach(0).shift < 0.8 * strict.reach(0).shift
 

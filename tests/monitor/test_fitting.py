@@ -105,14 +105,16 @@ def test_a_constant_target_is_refused():
 
 def test_a_short_span_in_one_season_is_said_to_be():
     notes = " ".join(forewarn.fit(DATA).notes)
-    assert "too short to support 0.25 false events" in notes
+    assert "too short to support 0.5 false events" in notes
     assert "one season" in notes
     assert not forewarn.fit(machine(5000, minutes=60)).notes
 
 
 def test_a_record_larger_than_the_sample_learns_the_same():
     data = machine(90_000)
-    result = forewarn.fit(data[:80_000], "outlet").score(changed(data[80_000:], "outlet", 5000, add=0.2))
+    result = forewarn.fit(data[:80_000], "outlet").score(
+        changed(data[80_000:], "outlet", 5000, add=0.2)
+    )
     assert result.residuals["outlet"][:5000].std() == pytest.approx(0.1, rel=0.1)
     assert result.events.height == 1
 

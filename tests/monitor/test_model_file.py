@@ -81,7 +81,9 @@ def test_wrong_content_under_a_right_checksum_is_refused_or_harmless(packed):
             old = holder[key]
             if wrong in ("shorter", "larger") and not isinstance(old, np.ndarray):
                 continue
-            holder[key] = old[..., 1:] if wrong == "shorter" else old + 99 if wrong == "larger" else wrong
+            holder[key] = (
+                old[..., 1:] if wrong == "shorter" else old + 99 if wrong == "larger" else wrong
+            )
             refused += 1
             with suppress(forewarn.ForewarnError):
                 forewarn.Monitor(from_bytes(pack(saved), "a.fw")).stream().push(DATA[690:720])

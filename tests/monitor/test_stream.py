@@ -55,7 +55,9 @@ def test_a_refused_push_changes_nothing(monitor):
             stream.push(bad)
     with pytest.raises(forewarn.DataError, match="time zone"):
         stream.push(DATA[50:60].with_columns(pl.col("time").dt.replace_time_zone("UTC")))
-    assert_frame_equal(pl.concat([first, stream.push(DATA[50:99])]), monitor.score(DATA[:99]).samples)
+    assert_frame_equal(
+        pl.concat([first, stream.push(DATA[50:99])]), monitor.score(DATA[:99]).samples
+    )
 
 
 def test_rows_without_stamps_count_as_evenly_spaced(monitor):

@@ -24,7 +24,9 @@ def test_agrees_with_scipy(window):
     for row, value in enumerate(values):
         part = values[max(row - window + 1, 0) : row + 1]
         part = part[~np.isnan(part)]
-        if len(part) >= 5 and abs(value - np.median(part)) > 3 * 1.4826 * median_abs_deviation(part):
+        if len(part) >= 5 and abs(value - np.median(part)) > 3 * 1.4826 * median_abs_deviation(
+            part
+        ):
             wanted[row] = np.median(part)
     np.testing.assert_array_equal(forewarn.hampel(values, window), wanted)
 
@@ -74,11 +76,17 @@ def test_any_chunking_filters_alike(name):
     values[random.random(values.shape) < 0.01] = np.nan
     time = np.cumsum(random.choice([1, 1, 1, 1, 1, 1, 40], 900)) * MINUTE
     edges = np.unique(random.integers(1, 900, 300))
-    np.testing.assert_array_equal(filtered(name, values, edges, time), filtered(name, values, (), time))
+    np.testing.assert_array_equal(
+        filtered(name, values, edges, time), filtered(name, values, (), time)
+    )
 
 
 def test_the_moving_average_is_of_twenty_rows():
-    assert filtered("moving-average", np.arange(30.0)[None])[0, [0, 3, 29]].tolist() == [0, 1.5, 19.5]
+    assert filtered("moving-average", np.arange(30.0)[None])[0, [0, 3, 29]].tolist() == [
+        0,
+        1.5,
+        19.5,
+    ]
 
 
 def test_the_spike_filter_spares_a_move_of_several_tags():

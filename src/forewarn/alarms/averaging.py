@@ -18,7 +18,7 @@ next slower one without that being a change, the healthy jitter, and the limit o
 
 _DOUBTS = 3.0
 """The model's standard errors that a limit makes room for."""
-_JITTER_CAP = 0.55
+_JITTER_CAP = 0.5
 """Of a jump: the most that one row adds to the jitter, so that a few wild rows count little."""
 _FAST_SCALES = 3
 _BATCH = 16
@@ -59,7 +59,11 @@ def gather(
     two-sided statistic. The sums after each row in `traced` are copied to `trace`.
     """
     count, rows = statistics.shape
-    scores, average, limit = np.empty((count, rows)), np.empty((count, rows)), np.empty((count, rows))
+    scores, average, limit = (
+        np.empty((count, rows)),
+        np.empty((count, rows)),
+        np.empty((count, rows)),
+    )
     interval, top = int(scales[0]), len(scales)
     usual = np.empty(top)
     for scale in range(top):
@@ -143,12 +147,19 @@ def gather(
                     present = min(excess, 2 * faster_excess)
                     size = max(size, present * plain / fixed[JITTER_LIMIT, scale])
                 highest = max(highest, size**2 / bound)
-                faster, faster_excess = level, excess
+                faster, faster_excess = (
+                    level,
+                    min(excess, 2 * faster_excess) if scale > 2 else excess,
+                )
                 if scale == shown[index]:
                     shown_level, shown_bound = level, bound
             if top > _FAST_SCALES:
                 if not clock[_BATCHED]:
-                    batch[_SCORE], batch[_AVERAGE], batch[_BOUND] = highest, shown_level, shown_bound
+                    batch[_SCORE], batch[_AVERAGE], batch[_BOUND] = (
+                        highest,
+                        shown_level,
+                        shown_bound,
+                    )
                 highest = max(quick, batch[_SCORE])
                 if shown[index] >= _FAST_SCALES:
                     shown_level, shown_bound = batch[_AVERAGE], batch[_BOUND]

@@ -1,16 +1,12 @@
 """What every alarm rule is given and must return."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Self
 
 from forewarn.arrays import Floats, Memory, Saved, Stamps
-from forewarn.data.spans import Span
 from forewarn.models.base import Prediction, Statistic
-
-NINE_IN_TEN = 1.2816
-"""Nine normal values in ten lie less than this many standard deviations below their mean."""
 
 
 @dataclass(frozen=True)
@@ -61,8 +57,6 @@ class Reach:
 
 class Rule(ABC):
     timing: Timing
-    suspect: Sequence[Span] = ()
-    """Stretches of the healthy rows that `fit` found not to look healthy."""
 
     @classmethod
     @abstractmethod

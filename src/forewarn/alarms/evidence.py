@@ -1,22 +1,31 @@
 """The default rule: evidence gathered over time, against limits set for a false-event rate."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from typing import Self
 
 import numpy as np
 
 from forewarn.alarms import averaging
-from forewarn.alarms.averaging import DOUBT, FULL, JITTER, JITTER_WEIGHT, LEVEL, LIMIT, WEIGHT, gather
-from forewarn.alarms.base import NINE_IN_TEN, Assessment, Calibration, Reach, Rule, Timing
+from forewarn.alarms.averaging import (
+    DOUBT,
+    FULL,
+    JITTER,
+    JITTER_WEIGHT,
+    LEVEL,
+    LIMIT,
+    WEIGHT,
+    gather,
+)
+from forewarn.alarms.base import Assessment, Calibration, Reach, Rule, Timing
 from forewarn.alarms.limits import Trace, rms, set_limits
-from forewarn.alarms.suspects import suspect_spans
 from forewarn.arrays import HOUR, MINUTE, MONTH, Floats, Integers, Memory, Saved, Stamps
-from forewarn.data.spans import Span
 from forewarn.models.base import Prediction
 from forewarn.threads import ahead
 
 _SCALE_RATIO = 4
-_RELEASE = 0.65
+_RELEASE = 0.6
+_SHORTFALL = 2
+"""Simulated plants, whose sensors wander, give about twice the false events of the theory."""
 _TRACED_VALUES = 200_000
 _NO_DOUBT = np.empty((0, 0))
 _NO_TRACE = np.empty(0, np.int64), np.empty((0, 0, 0, 0))
@@ -34,7 +43,6 @@ class EvidenceRule(Rule):
     """Per statistic: the fastest scale that is about as sensitive as any."""
     shifts: Floats
     delays: Floats
-    suspect: list[Span] = field(default_factory=list)
 
     @classmethod
     def fit(cls, calibration: Calibration) -> Self:
@@ -45,9 +53,7 @@ class EvidenceRule(Rule):
             np.emath.logn(_SCALE_RATIO, slowest) // 1 + 1
         )
         on_delay = int(max(min(span / 1000, 10 * MINUTE), 3 * interval))
-        timing = Timing(
-            on_delay, _RELEASE, 5 * on_delay, int(max(2 * scales[-1], 5 * on_delay))
-        )
+        timing = Timing(on_delay, _RELEASE, 5 * on_delay, int(max(2 * scales[-1], 5 * on_delay)))
         unlimited = np.full((count, 5, len(scales)), 1e100)
         unlimited[:, FULL] = 0
         zeros = np.zeros(count)
@@ -58,12 +64,11 @@ class EvidenceRule(Rule):
             if not statistic.two_sided:
                 rule.centres[index] = np.nanmean(trace.level[index, 0])
                 trace.level[index] -= rule.centres[index]
-        events = calibration.false_events_per_month * span / MONTH
+        events = calibration.false_events_per_month * span / MONTH / _SHORTFALL
         rule.settings = set_limits(trace, events, swings=_SCALE_RATIO * span / scales[-1])
-        rule.suspect = suspect_spans(trace)
 
         limits = np.hypot(rule.settings[:, LIMIT], np.nanmedian(trace.doubt, axis=2))
-        shifts = limits + NINE_IN_TEN * rms(trace.level)
+        shifts = limits + 2 * rms(trace.level)
         rule.shown = (shifts <= 1.15 * shifts.min(axis=1, keepdims=True)).argmax(axis=1)
         at = np.arange(count), rule.shown
         rule.shifts = shifts[at]
@@ -74,16 +79,15 @@ class EvidenceRule(Rule):
     def _trace(self, calibration: Calibration) -> Trace:
         count = len(calibration.statistics)
         stride = -(-calibration.rows // int(np.clip(_TRACED_VALUES / count, 2048, 8192)))
-        memory, done, times, parts = self.start(), 0, [], []
+        memory, done, parts = self.start(), 0, []
         for time, prediction in ahead(calibration.replay()):
             traced = np.arange(-done % stride, len(time), stride)
             done += len(time)
-            times.append(time[traced])
             parts.append(np.full((averaging.SUMS, count, len(self.scales), len(traced)), np.nan))
             self._gather(memory, time, prediction, traced, parts[-1])
         sums = np.concatenate(parts, axis=3)
         level, doubt = sums[LEVEL] / sums[WEIGHT], sums[DOUBT] / sums[WEIGHT]
-        return Trace(np.concatenate(times), sums[WEIGHT], level, doubt, sums[JITTER] / sums[JITTER_WEIGHT])
+        return Trace(sums[WEIGHT], level, doubt, sums[JITTER] / sums[JITTER_WEIGHT])
 
     def start(self) -> Memory:
         return averaging.start(len(self.settings), len(self.scales))
@@ -115,7 +119,7 @@ class EvidenceRule(Rule):
         return Reach(float(self.shifts[statistic]), int(self.delays[statistic]))
 
     def saved(self) -> Saved:
-        return {name: value for name, value in asdict(self).items() if name != "suspect"}
+        return asdict(self)
 
     @classmethod
     def restore(cls, saved: Saved) -> Self:

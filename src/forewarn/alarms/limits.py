@@ -8,12 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from forewarn.alarms.averaging import FULL, JITTER_LIMIT, JUMP, LIMIT, USUAL_JITTER
-from forewarn.arrays import Floats, Stamps
+from forewarn.arrays import Floats
 from forewarn.signals.correlation import effective_size
 
 _WANDER = 0.85
 """Unseen wander per e-fold of time, in RMS values of the 16-row average."""
-_JUMP = 5.5
+_JUMP = 6
 _BLOCKS = 64
 _TINY = 1e-100
 
@@ -22,7 +22,6 @@ _TINY = 1e-100
 class Trace:
     """The averages on evenly spread healthy rows: (statistics, scales, rows), NaN if unknown."""
 
-    time: Stamps
     weight: Floats
     level: Floats
     doubt: Floats
@@ -38,7 +37,9 @@ def set_limits(trace: Trace, events: float, swings: float) -> Floats:
     count, scales, _ = trace.level.shape
     settings = np.full((count, 5, scales), np.inf)
     full = 0.9 * np.nanmedian(trace.weight, axis=2)
-    settings[:, FULL] = np.maximum.accumulate(np.maximum(full, 1), axis=1) + 1e-6 * np.arange(scales)
+    settings[:, FULL] = np.maximum.accumulate(np.maximum(full, 1), axis=1) + 1e-6 * np.arange(
+        scales
+    )
     unfilled = trace.weight < 0.5 * full[:, :, None]
     level, jitter = (np.where(unfilled, np.nan, each) for each in (trace.level, trace.jitter))
     each = events / (2 * count)  # shared between every statistic's level and its jitter

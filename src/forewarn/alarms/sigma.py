@@ -5,11 +5,13 @@ from typing import Self
 
 import numpy as np
 
-from forewarn.alarms.base import NINE_IN_TEN, Assessment, Calibration, Reach, Rule, Timing
+from forewarn.alarms.base import Assessment, Calibration, Reach, Rule, Timing
 from forewarn.arrays import Floats, Memory, Saved, Stamps
 from forewarn.models.base import Prediction
 
 _SIGMAS = 3.0
+_NINE_IN_TEN = 1.2816
+"""Nine normal values in ten lie less than this many standard deviations below their mean."""
 
 
 @dataclass
@@ -44,7 +46,7 @@ class SigmaRule(Rule):
         return Assessment(np.abs(statistics) / limit, statistics, limit)
 
     def reach(self, statistic: int) -> Reach:
-        return Reach(float(self.limits[statistic] + NINE_IN_TEN * self.sigmas[statistic]), 0)
+        return Reach(float(self.limits[statistic] + _NINE_IN_TEN * self.sigmas[statistic]), 0)
 
     def saved(self) -> Saved:
         return asdict(self)

@@ -10,6 +10,8 @@ from forewarn.arrays import Flags, Floats, Integers, Memory, Stamps, kernel
 
 STATES = ("normal", "alarm", "unfamiliar", "off", "no_data")
 NORMAL, ALARM, UNFAMILIAR, OFF, NO_DATA = range(5)
+IN_TRANSIT = 5
+"""A condition, not a state: the machine runs down or up, so no new alarm is raised."""
 
 Codes = NDArray[np.int8]
 
@@ -72,6 +74,8 @@ def _judge(
         passed = min(abs(time[row] - counters[_LAST]), interval + interval // 2)
         counters[_LAST] = time[row]
         verdict, top, leading = condition[row], np.nan, -1
+        in_transit = verdict == IN_TRANSIT
+        verdict = UNFAMILIAR if in_transit else verdict
         over, own_over, own_top = False, False, -1.0
         for statistic in range(len(scores)):
             score = scores[statistic, row]
@@ -89,7 +93,7 @@ def _judge(
             own_top = max(own_top, score) if own else own_top
 
         # An event whose own tags have gone missing is neither confirmed nor cleared.
-        if verdict == OFF:
+        if verdict == OFF or (in_transit and not counters[_ALARMED]):
             counters[_OVER] = 0
         elif over or own_top >= 0:
             counters[_OVER] = (counters[_OVER] + passed if counters[_OVER] else 1) * over

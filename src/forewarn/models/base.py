@@ -69,6 +69,9 @@ class Model(ABC):
     """The settings that `fit` takes, with their default values."""
 
     statistics: tuple[Statistic, ...]
+    misfits: Rows | None = None
+    """Just after `fit`, if the model can tell: on evenly spread healthy rows, how far each target
+    was from what the others predict, in any unit."""
 
     @classmethod
     @abstractmethod

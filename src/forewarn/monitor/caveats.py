@@ -8,7 +8,7 @@ from forewarn.data.durations import describe_duration
 from forewarn.monitor.learned import Origin
 from forewarn.monitor.methods import Method
 
-_SHORTEST_SHARE = 0.1
+_SHORTEST_SHARE = 0.2
 """Of the time between false events: a shorter healthy span says too little about that rate."""
 _TWO_SEASONS = 150 * DAY
 _LISTED = 5

@@ -10,10 +10,13 @@ from forewarn.alarms.states import Codes
 from forewarn.arrays import Flags, Floats, Memory, Saved
 from forewarn.data.rows import Rows
 from forewarn.monitor.screening import Screen
+from forewarn.monitor.stops import Transit
 from forewarn.signals.filters import Filter
 
 if TYPE_CHECKING:
     from forewarn.equipment.asset import Asset
+
+_STAGES = ("screen", "transit", "filter")
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,7 @@ class Cleaner:
     """The asset's physical quantities that follow them."""
     asset: "Asset | None"
     screen: Screen
+    transit: Transit
     filter: Filter
 
     @cached_property
@@ -37,7 +41,7 @@ class Cleaner:
         return [offered[name] for name in self.derived]
 
     def start(self) -> Memory:
-        return {"screen": self.screen.start(), "filter": self.filter.start()}
+        return {name: getattr(self, name).start() for name in _STAGES}
 
     def step(self, memory: Memory, rows: Rows) -> tuple[Rows, Codes]:
         """The model's tags, filtered, then the derived ones; and each row's condition."""
@@ -48,6 +52,7 @@ class Cleaner:
             held = None if rows.held is None else rows.held[:count]
             rows = Rows(rows.time, rows.values[:count], held)
         live, condition = self.screen.step(memory["screen"], rows, stopped)
+        self.transit.step(memory["transit"], rows.time, live, condition)
         values = self.filter.step(memory["filter"], Rows(rows.time, live))
         if self.derived:
             by_tag = dict(zip(self.tags, values, strict=True))
@@ -55,12 +60,12 @@ class Cleaner:
         return Rows(rows.time, values), condition
 
     def saved(self) -> Saved:
-        stages = {"screen": asdict(self.screen), "filter": asdict(self.filter)}
+        stages = {name: asdict(getattr(self, name)) for name in _STAGES}
         return {"tags": self.tags, "derived": self.derived, **stages}
 
     @classmethod
     def restore(cls, saved: Saved, asset: "Asset | None") -> Self:
-        stages = Screen(**saved["screen"]), Filter(**saved["filter"])
+        stages = Screen(**saved["screen"]), Transit(**saved["transit"]), Filter(**saved["filter"])
         return cls(tuple(saved["tags"]), tuple(saved["derived"]), asset, *stages)
 
 

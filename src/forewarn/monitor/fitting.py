@@ -19,6 +19,7 @@ from forewarn.monitor.learned import Learned, Origin
 from forewarn.monitor.methods import RULES
 from forewarn.monitor.preparing import Prepared, prepare
 from forewarn.monitor.request import Request
+from forewarn.monitor.suspects import suspect_spans
 from forewarn.threads import one_blas_thread
 
 _CLEANING_ROUNDS = 3
@@ -33,7 +34,9 @@ def learn(recording: Recording, request: Request, options: ReadOptions) -> Learn
         tags=tuple(map(recording.tag_named, request.tags)),
     )
     with one_blas_thread():
-        return learn_from(HealthyRows.of(recording, request.healthy, request.exclude), request, options)
+        return learn_from(
+            HealthyRows.of(recording, request.healthy, request.exclude), request, options
+        )
 
 
 def learn_from(
@@ -43,15 +46,16 @@ def learn_from(
     recording, asset = healthy.recording, request.asset
     tags = _candidates(recording, request)
     whole = prepared = prepare(healthy, request, tags)
-    model, rule = _fit_model_and_rule(prepared.training, request)
+    model = _fit_model(prepared.training, request)
     suspect: list[Span] = []
     for _ in range(0 if trusting else _CLEANING_ROUNDS):
-        trial = merged([*suspect, *rule.suspect])
+        found = suspect_spans(model.misfits) if model.misfits else []
+        trial = merged([*suspect, *found])
         kept = healthy.without(trial).share_of(whole.training.sample.time)
         if trial == suspect or kept < _LEAST_KEPT or kept * whole.training.rows < 1.2 * FEWEST_ROWS:
             break
         suspect, prepared = trial, prepare(healthy.without(trial), request, tags)
-        model, rule = _fit_model_and_rule(prepared.training, request)
+        model = _fit_model(prepared.training, request)
 
     cleaner, training = prepared.cleaner, prepared.training
     units = recording.units | dict(asset.units if asset else {})
@@ -81,7 +85,7 @@ def learn_from(
         cleaner,
         _familiarity(prepared, model),
         model,
-        rule,
+        _fit_rule(model, training, request),
         Episodes.fit(training, training.sample, asset, units=origin.units, timed=origin.timed),
         prepared.raw,
     )
@@ -100,10 +104,12 @@ def _candidates(recording: Recording, request: Request) -> tuple[str, ...]:
     return tags
 
 
-def _fit_model_and_rule(training: Training, request: Request) -> tuple[Model, Rule]:
-    method = request.method
-    kind = model_class(method.model)
-    model = kind.fit(training, {**kind.defaults, **method.settings})
+def _fit_model(training: Training, request: Request) -> Model:
+    kind = model_class(request.method.model)
+    return kind.fit(training, {**kind.defaults, **request.method.settings})
+
+
+def _fit_rule(model: Model, training: Training, request: Request) -> Rule:
     calibration = Calibration(
         model.statistics,
         lambda: model.replay(training),
@@ -111,7 +117,7 @@ def _fit_model_and_rule(training: Training, request: Request) -> tuple[Model, Ru
         training.step,
         request.false_events_per_month,
     )
-    return model, RULES[method.rule].fit(calibration)
+    return RULES[request.method.rule].fit(calibration)
 
 
 def _familiarity(prepared: Prepared, model: Model) -> Familiarity:

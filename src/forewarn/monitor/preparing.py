@@ -16,6 +16,7 @@ from forewarn.monitor.healthy import HealthyRows, usable_rows
 from forewarn.monitor.request import Request
 from forewarn.monitor.sampling import sample_rows
 from forewarn.monitor.screening import Screen
+from forewarn.monitor.stops import Transit
 from forewarn.monitor.triage import set_aside
 from forewarn.signals.filters import Filter
 from forewarn.signals.selection import select
@@ -101,7 +102,9 @@ def _fit_cleaner(
     quantities = asset.model_inputs if asset and request.uses_physics else ()
     derived = tuple(each.name for each in quantities if set(each.sources) <= set(used))
     noise_filter = Filter.fit(request.method.filter, live, interval)
-    return Cleaner(used, derived, asset, screen, noise_filter), unusable
+    return Cleaner(
+        used, derived, asset, screen, Transit.fit(live, interval), noise_filter
+    ), unusable
 
 
 def _require_usable(tags: tuple[str, ...], unusable: dict[str, str], request: Request) -> None:
@@ -121,8 +124,8 @@ def _require_usable(tags: tuple[str, ...], unusable: dict[str, str], request: Re
 
 def _mean_and_scale(sample: Floats) -> tuple[Floats, Floats]:
     """Of each tag, with wild readings such as 9999 pulled in so that they cannot set the scale."""
-    low, high = np.nanquantile(sample, [0.02, 0.98], axis=1, keepdims=True)
-    reach = np.where(high > low, 3 * (high - low), np.inf)
+    low, high = np.nanquantile(sample, [0.1, 0.9], axis=1, keepdims=True)
+    reach = np.where(high > low, 10 * (high - low), np.inf)
     tamed = np.clip(sample, low - reach, high + reach)
     scale = np.nanstd(tamed, axis=1)
     return np.nanmean(tamed, axis=1), np.where(scale > 0, scale, 1.0)

@@ -14,7 +14,7 @@ from forewarn.monitor.presets import PRESETS
 if TYPE_CHECKING:
     from forewarn.equipment.asset import Asset
 
-FALSE_EVENTS_PER_MONTH = 0.25
+FALSE_EVENTS_PER_MONTH = 0.5
 
 
 @dataclass(frozen=True)

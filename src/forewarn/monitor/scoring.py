@@ -129,7 +129,9 @@ def score_chunks(scorer: Scorer, recording: Recording) -> Iterator[tuple[Scored,
         )
     reads, done = learned.cleaner.reads, 0
     with one_blas_thread():
-        for predicted in ahead(map(scorer.predict, recording.chunks(reads, chunk_rows(len(reads))))):
+        for predicted in ahead(
+            map(scorer.predict, recording.chunks(reads, chunk_rows(len(reads))))
+        ):
             yield scorer.judge(predicted)
             done += len(predicted[0])
             progress.advance("Scoring", done / recording.rows)

@@ -9,11 +9,8 @@ from forewarn.alarms.states import NORMAL, OFF, Codes
 from forewarn.arrays import DAY, HOUR, Flags, Floats, Integers, Memory, Stamps, kernel
 from forewarn.data.rows import Rows
 from forewarn.monitor.sampling import RUN
+from forewarn.monitor.stops import stop_levels
 
-_COLLAPSED = 0.15
-"""A flow, pressure or load below this share of its usual high level has collapsed."""
-_QUORUM = 0.25
-"""The share of such tags that collapse when the machine stops."""
 _RUN_MARGIN = 4
 _SHORTEST_FREEZE = 6
 _NO_FLAGS = np.zeros((0, 0), bool)
@@ -35,7 +32,7 @@ class Screen:
         """Learn from the `whole` healthy span or runs of it. `running` is the user's rule."""
         collapse, quorum = np.full(len(sample), -np.inf), 1
         if running is None:
-            collapse, quorum = _stop_levels(sample)
+            collapse, quorum = stop_levels(sample)
             running = (np.abs(sample) < collapse[:, None]).sum(axis=0) < quorum
         sample = sample[:, running]
         same = sample[:, 1:] == sample[:, :-1]
@@ -70,28 +67,6 @@ class Screen:
             memory["unchanged"],
             memory["clock"],
         )
-
-
-def _stop_levels(sample: Floats) -> tuple[Floats, int]:
-    """Find the tags that stay well above zero while running, and fall together if they fall."""
-    levels = np.full(len(sample), -np.inf)
-    for tag, line in enumerate(sample):
-        if len(line := line[~np.isnan(line)]):
-            low, high = np.quantile(line, [0.01, 0.95])
-            if high > 0 and low > -_COLLAPSED * high and np.ptp(line) > 0:
-                levels[tag] = _COLLAPSED * high
-    while True:
-        able = np.isfinite(levels).sum()
-        quorum = max(2, int(np.ceil(_QUORUM * max(able, 0.6 * len(levels)))))
-        collapsed = np.abs(sample) < levels[:, None]
-        running = collapsed.sum(axis=0) < quorum
-        alone = (collapsed & running).sum(axis=1) / max(running.sum(), 1)
-        # A machine stops now and then. Tags that rest at zero, or flick to it, are something else.
-        if running.mean() < 0.2 or np.diff(running).mean() > 0.03:
-            alone = collapsed.mean(axis=1)
-        if alone.max() <= 0.02:
-            return levels, quorum
-        levels[alone.argmax()] = -np.inf
 
 
 def _longest_usual_run(same: Flags) -> int:

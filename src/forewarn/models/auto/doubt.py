@@ -73,7 +73,9 @@ def conclude(
 
 
 @kernel
-def _reach(terms: Floats, begin: int, rows: int, low: Floats, high: Floats, slopes: Floats) -> Floats:
+def _reach(
+    terms: Floats, begin: int, rows: int, low: Floats, high: Floats, slopes: Floats
+) -> Floats:
     """(views, rows): the variance that comes of inputs beyond their learned range."""
     tags, views = slopes.shape
     per_tag = (len(terms) - 1) // tags

@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from forewarn.arrays import Flags, Floats, Integers
+from forewarn.data.rows import Rows
 from forewarn.errors import DataError
 from forewarn.models.auto import ridge
 from forewarn.models.auto.terms import Terms
@@ -21,9 +22,12 @@ _CLEARLY = 1.02
 _ALLOWANCES = (1.5, 3.0)
 """How many times the main view's error each further view may have."""
 _STRENGTHS = np.geomspace(10, 1e-6, 8)
+_MILD = -3
+"""The candidate with every kind of term, at strength 1e-4."""
 _SHUT_OUT = 1e6
 _MOST_ROWS = 100_000
 """Neighbouring rows repeat each other, so beyond this many only every n-th enters the sums."""
+_EXAMPLES = 8192
 _MOST_TARGETS_WITH_VIEWS = 8
 _MOST_DROPPED = 4
 
@@ -40,28 +44,35 @@ def folds(done: int, rows: int, total: int) -> Iterator[tuple[int, int, int]]:
     return ((fold, a, b) for fold, (a, b) in enumerate(pairwise(edges)) if a < b)
 
 
-def fold_grams(training: Training, terms: Terms) -> Floats:
-    """(folds, terms, terms): the summed products of the terms, on rows with no dead tag."""
+def fold_grams(training: Training, terms: Terms) -> tuple[Floats, Rows]:
+    """The summed products of the terms, (folds, terms, terms), and the terms on some of the rows.
+
+    Rows with a dead tag are left out.
+    """
     grams = np.zeros((FOLDS, terms.count, terms.count))
     memory, done, stride = terms.start(), 0, -(-training.rows // _MOST_ROWS)
+    thinning, examples, times = -(-training.rows // (stride * _EXAMPLES)), [], []
     for rows in ahead(training.chunks()):
         for fold, *extent in folds(done, len(rows), training.rows):
-            parts = []
+            parts, stamps = [], []
             for first, stop in tiles(extent[0], extent[1], terms):
                 design = terms.step(memory, rows, first, stop)
                 chosen = np.arange(-(done + first) % stride, stop - first, stride)
                 if design.any_dead:
                     chosen = chosen[~design.dead[:, chosen].any(axis=0)]
                 parts.append(design.terms.take(chosen, axis=1))
+                stamps.append(rows.time[first + chosen])
             picked = np.concatenate(parts, axis=1)
             grams[fold] += picked @ picked.T
+            examples.append(picked[:, ::thinning].copy())
+            times.append(np.concatenate(stamps)[::thinning])
         done += len(rows)
     if np.sort(grams[:, 0, 0])[:-1].sum() < 20:
         raise DataError(
             "The tags hardly ever have readings on the same healthy rows. "
             "Leave out the tag with the most gaps, or choose another healthy span."
         )
-    return grams
+    return grams, Rows(np.concatenate(times), np.concatenate(examples, axis=1))
 
 
 class Validation:
@@ -87,6 +98,27 @@ class Validation:
             better = error * margin < best
             best[better], choice[better] = error[better], index
         return choice
+
+    def misfits(self, examples: Rows) -> Rows:
+        """Each target less what the other tags predict, by a fit that bad rows cannot sway.
+
+        Those are found in every tag's relation: a plain fit learns to ignore an input that is wild.
+        """
+        derived = self._training.derived
+        tags = np.flatnonzero(~derived)
+        wanted = self._terms.of_values(tags)
+        barred = self._terms.barred(~derived & (tags[:, None] != np.arange(len(derived))))
+        terms, trusted = examples.values, np.ones(len(examples), bool)
+        for _ in range(3):
+            # Each round learns without the rows that fit worst, so that they stand out in full.
+            part = terms[:, trusted]
+            inverse = ridge.precision(part @ part.T, self.penalties[_MILD])
+            misfits = terms[wanted] - ridge.coefficients(inverse, wanted, barred) @ terms
+            sizes = np.abs(misfits - np.median(misfits, axis=1, keepdims=True))
+            worst = (sizes / (np.quantile(sizes, 0.68, axis=1, keepdims=True) + 1e-9)).max(axis=0)
+            if (trusted == (trusted := worst <= max(5, np.quantile(worst, 0.85)))).all():
+                break
+        return Rows(examples.time, misfits[list(self._training.targets)])
 
     def views(self) -> tuple[Integers, Flags]:
         """Each view's target and inputs: a view per target on all its inputs, then further ones.
@@ -117,7 +149,9 @@ class Validation:
             inputs = whole.copy()
             for twin in np.argsort(-likeness)[: min(whole.sum() - 1, _MOST_DROPPED)]:
                 inputs[twin] = False
-                inputs[twin] = (self._error(inverses, watched, inputs[None]) > allowance**2 * least)[0]
+                inputs[twin] = (
+                    self._error(inverses, watched, inputs[None]) > allowance**2 * least
+                )[0]
             if not any((inputs == earlier).all() for earlier in found):
                 found.append(inputs)
         return found[1:]

@@ -66,12 +66,14 @@ class Auto(Model):
         sample = (sample - training.mean[:, None]) / training.scale[:, None]
         terms = Terms.choose(training, sample)
         sample = np.clip(sample, terms.low[:, None], terms.high[:, None])
-        grams = learning.fold_grams(training, terms)
+        grams, examples = learning.fold_grams(training, terms)
         validation = learning.Validation(training, sample, terms, grams)
         watched, inputs = validation.views()
         used, choice = np.unique(validation.best_penalties(watched, inputs), return_inverse=True)
         views = watched, np.array(training.targets)[watched], inputs, training.explained[watched]
-        return cls(terms, *views, grams, validation.penalties[used], choice, np.empty(0))
+        model = cls(terms, *views, grams, validation.penalties[used], choice, np.empty(0))
+        model.misfits = validation.misfits(examples)
+        return model
 
     def start(self) -> Memory:
         return self.terms.start()
@@ -173,5 +175,7 @@ class Auto(Model):
         lagged = np.sqrt([variance(full[:, lag], lag) for lag in lags]).reshape(-1, len(full))
         lost = variance(full - self.weights[0], slice(None))
         lost[(lost > _BLIND) | ~inputs.any(axis=1)] = np.nan
-        slopes = (full[:, 1::per_tag] * np.where(self.explained, _WITH_PHYSICS, 1.0)[:, None]).T.copy()
+        slopes = (
+            full[:, 1::per_tag] * np.where(self.explained, _WITH_PHYSICS, 1.0)[:, None]
+        ).T.copy()
         return _Regression(weights.reshape(-1, self.terms.count), slopes, lagged, lost)
