@@ -26,6 +26,7 @@ from forewarn.models.descent import learning_rates
 from forewarn.models.network import EPOCH, INPUT_SPREAD
 from forewarn.models.sdsae import SdsaeBp
 from forewarn.simulation.plants import simulate
+from forewarn.threads import one_blas_thread
 
 PAPER_SIZES = {"sdsae-bp": ("heater", 4_100_000), "cae-hig": ("turbine", 491_211)}
 
@@ -131,8 +132,9 @@ def side_by_side(name, model, peer, training, share):
         key: max(round(value * share), 1) if key.endswith("epochs") else value
         for key, value in model.defaults.items()
     }
-    _, first, _ = timed(lambda: model.fit(replace(training, seed=1), settings))
-    fitted, wall, processor = timed(lambda: model.fit(training, settings))
+    with one_blas_thread():  # as `forewarn.fit` does
+        _, first, _ = timed(lambda: model.fit(replace(training, seed=1), settings))
+        fitted, wall, processor = timed(lambda: model.fit(training, settings))
     sigma = next(fitted.replay(training))[1].statistics.std()
     sample = torch.tensor(windows.sample(training, settings.get("window", 1)), dtype=torch.float32)
     torch.manual_seed(0)

@@ -88,5 +88,6 @@ def test_wrong_options_name_the_remedy():
     sample = graded()
     with pytest.raises(OptionError, match="Did you mean 'spearman'"):
         select("spearmen", sample, 0, everything(sample), None)
-    with pytest.raises(OptionError, match="2 or more"):
-        select("hig", sample, 0, everything(sample), 1)
+    for keep in (1, 2.5, "ten"):
+        with pytest.raises(OptionError, match="2 or more"):
+            select("hig", sample, 0, everything(sample), keep)

@@ -86,6 +86,16 @@ def test_the_search_picks_the_least_validation_error_and_never_sees_the_test_row
     )
 
 
+def test_a_method_that_always_alarms_gets_no_credit_for_it():
+    shifted = healthy_part().with_columns(pl.col("outlet") + (pl.int_range(pl.len()) > 700) * 9)
+    found = compare(shifted, "outlet", methods="elm")
+    (row,) = found.ranking.rows(named=True)
+    assert (row["acc_nor"], row["smallest_fault"]) == (0, None)
+    assert row["false_events_per_month"] == pytest.approx(30 * 144 / 230)
+    assert "each false event counts as 19 a month" in found.notes()[0]
+    assert "Every method alarms" in found.notes()[1]
+
+
 def test_rows_without_stamps_have_delays_in_rows_and_no_monthly_rate():
     found = compare(machine().drop("time"), methods="elm", label="broken")
     assert found.table().header == ["Method", "Acc_nor", "Acc_abn", "First alarm after", "RMSE"]

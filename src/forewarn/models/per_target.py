@@ -2,12 +2,10 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from contextlib import ContextDecorator
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from forewarn.arrays import Flags, Floats, Integers, Memory, Saved
 from forewarn.data.rows import Rows
@@ -17,6 +15,7 @@ from forewarn.models.base import Model, Prediction, Statistic, Training
 from forewarn.models.layers import Weights
 from forewarn.models.settings import check
 from forewarn.progress import advance
+from forewarn.threads import one_blas_thread
 
 FEWEST_EXAMPLES = 20
 BLOCKS, HELD_OUT_BLOCKS = 20, (3, 10, 17)
@@ -24,9 +23,6 @@ MOST_JUDGED = 2048
 SLOW_PARTS = 4 * len(HELD_OUT_BLOCKS)
 BLOCK_CELLS = 65_536
 """Readings scored at once, which keeps a network's layers within the processor's cache."""
-
-_one_thread: ContextDecorator = ThreadpoolController().wrap(limits=1, user_api="blas")
-"""The products here are too small to share out, and on a busy machine threads only wait."""
 
 
 @dataclass(frozen=True)
@@ -98,7 +94,6 @@ class PerTarget(Model):
         return float(np.sqrt(flattery + np.mean(np.square(slow))))
 
     @classmethod
-    @_one_thread
     def fit(cls, training: Training, settings: Mapping[str, Any]) -> Self:
         check(settings)
         length = settings.get("window", 1)
@@ -131,7 +126,6 @@ class PerTarget(Model):
     def start(self) -> Memory:
         return windows.no_past(len(self._saved["mean"]))
 
-    @_one_thread
     def step(self, memory: Memory, rows: Rows) -> Prediction:
         mean, scale, learners = (self._saved[key] for key in ("mean", "scale", "learners"))
         length, step, width = (self._saved[key] for key in ("length", "step", "width"))
@@ -146,7 +140,8 @@ class PerTarget(Model):
             for learner, found in zip(learners, expected, strict=True):
                 x = _padded(recent.take(learner["columns"], axis=2), width)
                 # A missing input reaches the output as NaN, through the first matrix product.
-                found[first : first + block] = self.predict(learner["weights"], x)
+                with one_blas_thread():
+                    found[first : first + block] = self.predict(learner["weights"], x)
         targets = [learner["target"] for learner in learners]
         expected = expected * scale[targets, None] + mean[targets, None]
         doubt = np.array([learner["doubt"] for learner in learners]) * scale[targets]

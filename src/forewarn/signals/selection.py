@@ -86,8 +86,8 @@ def select(name: str, sample: Floats, target: int, candidates: Flags, keep: int 
     """
     if name not in SELECTIONS:
         raise OptionError(f"There is no selection '{name}'. {suggest(name, SELECTIONS)}")
-    if keep is not None and keep < 2:
-        raise OptionError(f"keep is {keep}, but it counts the target: give 2 or more.")
+    if keep is not None and not (isinstance(keep, int | np.integer) and keep >= 2):
+        raise OptionError(f"keep is {keep!r}. It counts the target: give 2 or more tags.")
     candidates = candidates.copy()
     candidates[target] = False
     if name == "none":

@@ -9,7 +9,9 @@ from typing import Any
 import polars as pl
 
 from forewarn.api.monitor import Monitor
+from forewarn.arrays import MONTH
 from forewarn.data.clock import show_time
+from forewarn.data.durations import describe_duration
 from forewarn.data.spans import Span, within
 from forewarn.diagnosis.wording import amount
 from forewarn.report.pages import write_page
@@ -100,6 +102,13 @@ class Comparison:
             f"to '{bias.tag}'."
             for bias in self.case.source.biases
         ]
+        recording = self.case.source.recording
+        tested = within(recording.part.stamps, self.case.split.test).sum() * recording.step
+        if recording.timed and tested < MONTH / 4:
+            notes.append(
+                f"The test rows cover only {describe_duration(tested)}, "
+                f"so each false event counts as {amount(MONTH / tested)} a month."
+            )
         if not any(each.marks.acc_nor >= QUIET for each in self.outcomes.values()):
             notes.append(
                 "Every method alarms on over 2% of the healthy test rows. They may not be healthy, "

@@ -60,13 +60,13 @@ class Tally:
         self._sums: Floats = np.zeros((4, 1))
         self._level: Floats | None = None
         self._open = False
-        self.events = 0
+        self._opened = 0
 
     def add(self, scored: Scored) -> None:
         inside = within(scored.time, self._spans)
         opened = scored.open & ~np.append(self._open, scored.open[:-1])
         self._open = bool(scored.open[-1])
-        self.events += int((opened & inside).sum())
+        self._opened += int((opened & inside).sum())
         self._states += np.bincount(scored.state[inside], minlength=len(STATES))
         actual, errors = scored.actual[:, inside], (scored.actual - scored.expected)[:, inside]
         known = np.isfinite(errors)
@@ -77,6 +77,11 @@ class Tally:
             moves = actual - self._level[:, None]
             terms = np.where(known, [known, errors**2, moves, moves**2], 0)
             self._sums = self._sums + terms.sum(axis=2)
+
+    @property
+    def events(self) -> int:
+        """Those that opened here. An alarm that began earlier and never ends is one too."""
+        return self._opened or int(self._states[ALARM] > 0)
 
     @property
     def running(self) -> int:

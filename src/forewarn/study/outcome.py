@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from math import nan
 
 from forewarn.errors import DataError
 from forewarn.study.case import Case
@@ -35,5 +36,8 @@ def _measure(case: Case, choice: Choice) -> Outcome:
     for scored in case.source.scored(learned):
         marker.add(scored)
         sketch.add(scored)
-    smallest = {ladder.name: smallest_fault(learned, ladder) for ladder in case.ladders}
-    return Outcome(choice, marker.marks(), smallest, sketch.picture())
+    marks = marker.marks()
+    # A method that alarms on most healthy rows would seem to find a fault of any size.
+    tells = marks.acc_nor >= 0.5
+    smallest = {each.name: smallest_fault(learned, each) if tells else nan for each in case.ladders}
+    return Outcome(choice, marks, smallest, sketch.picture())

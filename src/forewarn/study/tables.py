@@ -33,7 +33,9 @@ def fraction(value: float) -> str:
 
 def size(value: float, unit: str = "") -> str:
     """The size of a smallest fault."""
-    return "not found" if isinf(value) else f"{value:g} {unit}".strip()
+    if not isfinite(value):
+        return "not found" if isinf(value) else "–"
+    return f"{value:g} {unit}".strip()
 
 
 def error(value: float) -> str:
