@@ -13,10 +13,14 @@ _Item = TypeVar("_Item")
 def ahead(items: Iterable[_Item]) -> Iterator[_Item]:
     """The same items, each made on another thread while the one before is being used."""
     source, context = iter(items), copy_context()
+
+    def fetch() -> _Item | None:
+        return context.run(lambda: next(source, None))
+
     with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(context.run, next, source, None)
+        coming = pool.submit(fetch)
         while (item := coming.result()) is not None:
-            coming = pool.submit(context.run, next, source, None)
+            coming = pool.submit(fetch)
             yield item
 
 

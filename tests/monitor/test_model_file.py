@@ -1,4 +1,3 @@
-import copy
 import pickle
 import struct
 from contextlib import suppress
@@ -64,28 +63,28 @@ def test_any_changed_byte_or_cut_is_refused(packed):
                 from_bytes(damaged, "a.fw")
 
 
-def places(tree, path=()):
+def holders(tree):
     for key, value in tree.items():
-        yield (*path, key)
+        yield tree, key
         if isinstance(value, dict):
-            yield from places(value, (*path, key))
+            yield from holders(value)
 
 
-def test_wrong_content_under_a_right_checksum_is_refused_or_harmless(packed):
-    whole, refused = unpack(packed, "a.fw"), 0
-    for *parents, key in places(whole):
-        for wrong in (None, "x", -7, [], {}, "shorter", "larger"):
-            saved = holder = copy.deepcopy(whole)
-            for parent in parents:
-                holder = holder[parent]
-            old = holder[key]
-            if wrong in ("shorter", "larger") and not isinstance(old, np.ndarray):
-                continue
-            holder[key] = (
-                old[..., 1:] if wrong == "shorter" else old + 99 if wrong == "larger" else wrong
-            )
-            refused += 1
-            with suppress(forewarn.ForewarnError):
-                forewarn.Monitor(from_bytes(pack(saved), "a.fw")).stream().push(DATA[690:720])
-                refused -= 1
-    assert refused > 300
+def test_a_missing_part_under_a_right_checksum_is_refused(packed):
+    saved = unpack(packed, "a.fw")
+    for part in saved:
+        with pytest.raises(forewarn.ModelFileError, match="whole monitor"):
+            from_bytes(pack({key: value for key, value in saved.items() if key != part}), "a.fw")
+
+
+def test_arrays_that_compiled_loops_read_must_have_the_right_size(packed):
+    saved, accepted = unpack(packed, "a.fw"), set()
+    for holder, key in holders(saved):
+        if isinstance(array := holder[key], np.ndarray):
+            holder[key] = array[..., 1:]
+            with suppress(forewarn.ModelFileError):
+                from_bytes(pack(saved), "a.fw")
+                accepted.add(key)
+            holder[key] = array
+    read_only_by_numpy = {"inputs", "choice", "penalties", "shifts", "delays", "conditions"}
+    assert accepted <= read_only_by_numpy | {"covariances", "curves", "limits", "usual", "noise"}

@@ -123,4 +123,5 @@ class EvidenceRule(Rule):
 
     @classmethod
     def restore(cls, saved: Saved) -> Self:
-        return cls(**(saved | {"timing": Timing(**saved["timing"])}))
+        parts: Saved = {"timing": Timing(**saved["timing"])}
+        return cls(**(saved | parts))

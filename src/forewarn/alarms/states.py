@@ -16,7 +16,7 @@ IN_TRANSIT = 5
 Codes = NDArray[np.int8]
 
 _HOVERING = 0.3
-"""Of an event's highest score: above this, the wait before it closes is `_PATIENCE` times as long."""
+"""Of an event's highest score: above this, it waits `_PATIENCE` times as long to close."""
 _PATIENCE = 30
 
 _LAST, _OVER, _ALARMED, _OPEN, _AGE, _QUIET, _LARGEST_SHARE = range(7)

@@ -42,7 +42,10 @@ class Tables:
         )
 
     def no_samples(self) -> pl.DataFrame:
-        time, score = time_series(np.empty(0, np.int64), self._zone), pl.Series("score", [], float)
+        time, score = (
+            time_series(np.empty(0, np.int64), self._zone),
+            pl.Series("score", [], pl.Float64),
+        )
         return pl.DataFrame([time, self._states.clear(), score, self._tags.clear()])
 
     def per_target(self, time: Stamps, values: Floats) -> pl.DataFrame:

@@ -86,4 +86,4 @@ def usable_rows(cleaned: Rows) -> Rows:
     """Without the rows on which the machine is off or every reading is dead."""
     if not np.isnan(cleaned.values[0]).any():
         return cleaned
-    return cleaned.where(~np.isnan(cleaned.values).all(axis=0))
+    return cleaned.where(np.isfinite(cleaned.values).sum(axis=0) > 0)

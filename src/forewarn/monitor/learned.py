@@ -54,7 +54,7 @@ class Origin:
 
     @classmethod
     def restore(cls, saved: Saved) -> Self:
-        spans = {
+        spans: Saved = {
             key: [Span(*span) for span in saved[key]] for key in ("healthy", "excluded", "suspect")
         }
         return cls(**(saved | spans))

@@ -1,13 +1,73 @@
-"""Opens the bytes of a monitor, and refuses any whose parts do not fit together."""
+"""Opens the bytes of a monitor, and refuses any whose parts do not fit together.
 
-from forewarn.errors import ForewarnError
+The checksum catches damage. These checks catch a file that other software wrote: compiled loops
+trust the sizes of their arrays, so those must agree before any loop runs.
+"""
+
+from functools import reduce
+
+import numpy as np
+
+from forewarn.alarms.evidence import EvidenceRule
+from forewarn.data.rows import Rows
+from forewarn.models.auto.learning import FOLDS
+from forewarn.models.auto.model import Auto
 from forewarn.monitor.learned import Learned
+from forewarn.monitor.scoring import Scorer
 from forewarn.monitor.storage import damaged, unpack
+from forewarn.signals.filters import WINDOWS
 
 
 def from_bytes(packed: bytes, source: str) -> Learned:
     saved = unpack(packed, source)
     try:
-        return Learned.restore(saved)
-    except (ForewarnError, LookupError, TypeError, ValueError, AttributeError) as error:
+        learned = Learned.restore(saved)
+        _check_sizes(learned)
+        examples = learned.examples
+        Scorer(learned).step(Rows(examples.time[:1].copy(), examples.values[:, :1].copy()))
+    except (ImportError, MemoryError):
+        raise
+    except Exception as error:
         raise damaged(source, "it does not hold a whole monitor") from error
+    return learned
+
+
+def _check_sizes(learned: Learned) -> None:
+    def require(owner: object, names: str, *shape: int, below: int | None = None) -> None:
+        for name in names.split():
+            array = np.asarray(reduce(getattr, name.split("."), owner))
+            if array.shape != shape or (below and not ((array >= 0) & (array < below)).all()):
+                raise ValueError(f"{name} does not fit the rest")
+
+    cleaner, model, rule = learned.cleaner, learned.model, learned.rule
+    tags, targets, views = len(learned.tags), len(learned.targets), len(model.statistics)
+    require(cleaner, "screen.collapse filter.floor transit.low transit.brisk transit.unusual", tags)
+    require(cleaner, "screen.frozen_after", tags + 1)
+    require(learned.familiarity, "low high margin", tags)
+    require(learned.examples, "values", len(cleaner.reads), len(learned.examples))
+
+    episodes = learned.episodes
+    gauges, knots = len(episodes.gauges.names), max(episodes.relations.curves.shape[1], 2)
+    require(episodes, "tags relations.mean relations.scale relations.axis", tags)
+    require(episodes, "targets", targets)
+    require(episodes, "relations.curves", tags, knots)
+    require(episodes, "gauges.tolerable", gauges)
+    require(episodes, "gauges.weights", gauges - targets, tags + 1 + targets)
+
+    if isinstance(model, Auto):
+        lines, terms = tags + len(cleaner.derived), model.terms
+        require(terms, "mean scale low high", lines)
+        require(terms, "lags", min(len(terms.lags), len(terms.start()["behind"][0])))
+        require(model, "watched", views, below=targets)
+        require(model, "targets", views, below=tags)
+        require(model, "weights", 1 + FOLDS, views, terms.count)
+        if model.watched[:targets].tolist() != list(range(targets)):
+            raise ValueError("a target has no view")
+    if isinstance(rule, EvidenceRule):
+        require(rule, "settings", views, 5, max(len(rule.scales), 3))
+        require(rule, "scales", max(len(rule.scales), 3))
+        require(rule, "shown centres", views)
+    else:
+        require(rule, "limits", views)
+    if cleaner.filter.name not in WINDOWS or not learned.origin.interval > 0:
+        raise ValueError("unknown settings")

@@ -31,7 +31,7 @@ def hampel(values: ArrayLike, window: int = 21, threshold: float = 3.0) -> Float
         raise OptionError(f"hampel takes numbers only: {error}.") from error
     if table.ndim not in (1, 2):
         raise OptionError("hampel takes a series, or a table with a column per series.")
-    lines = np.require(np.atleast_2d(table.T), requirements="CW")
+    lines = np.require(np.atleast_2d(table.T), requirements=["C", "W"])
     count, length = lines.shape
     window = min(int(window), max(length, _FEWEST))
     oldest = np.maximum(np.arange(1 - window, length + 1 - window), 0)

@@ -101,7 +101,8 @@ class Auto(Model):
 
     @classmethod
     def restore(cls, saved: Saved) -> Self:
-        return cls(**(saved | {"terms": Terms(**saved["terms"])}))
+        parts: Saved = {"terms": Terms(**saved["terms"])}
+        return cls(**(saved | parts))
 
     def _predict(
         self, memory: Memory, rows: Rows, folds: Iterable[tuple[int, int, int]]
