@@ -1,6 +1,6 @@
 """Limits for a chosen rate of false events, from a model's errors on rows it has not seen.
 
-docs/method.md explains each part.
+docs/auto.md explains each part.
 """
 
 from dataclasses import dataclass

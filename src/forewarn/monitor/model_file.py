@@ -58,6 +58,7 @@ def _check_sizes(learned: Learned) -> None:
         lines, terms = tags + len(cleaner.derived), model.terms
         require(terms, "mean scale low high", lines)
         require(terms, "lags", min(len(terms.lags), len(terms.start()["behind"][0])))
+        require(model, "explained choice", views)
         require(model, "watched", views, below=targets)
         require(model, "targets", views, below=tags)
         require(model, "weights", 1 + FOLDS, views, terms.count)
