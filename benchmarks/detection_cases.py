@@ -8,8 +8,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 import forewarn
+from forewarn.arrays import DAY
 from forewarn.equipment.asset import load_asset
-from forewarn.simulation.plants import simulate
+from forewarn.simulation.plants import Fault, simulate
 
 States = NDArray[np.str_]
 Judge = Callable[[pl.DataFrame], tuple[States, int]]
@@ -23,6 +24,7 @@ KNOWN_RANGE_ROWS, NEW_RANGE_ROWS, SETTLING_ROWS = 1150, 528, 50
 SKAB_ROWS, SKAB_HEALTHY_ROWS = 400, 5000
 TENNESSEE_ONSET = 160
 FORTNIGHT = 14 * 1440
+LOSSES = {"heater": ("fouling", 0.6), "turbine": ("efficiency-loss", 0.3)}
 
 
 def flagged(states: States) -> float:
@@ -60,17 +62,30 @@ def smallest_shift(judge: Judge, frame: pl.DataFrame, tag: str, onset: int) -> f
     )
 
 
+def smallest_loss(judge: Judge, plant: str, seed: int) -> float:
+    """The smallest share of heat transfer or efficiency whose loss flags 90% of the rows."""
+    kind, largest = LOSSES[plant]
+
+    def finds(size: float) -> bool:
+        run = simulate(plant, days=28, seed=seed, faults=(Fault(kind, size, 14 * DAY),))
+        return flagged(judge(run.frame[FORTNIGHT:])[0][SETTLING_ROWS:]) >= 0.9
+
+    return smallest(finds, 0.001, largest)
+
+
 def simulated(detector: Detector, plant: str, seeds: Sequence[int]) -> Figures:
-    """14 days' training, then 14 healthy days, or the same days with a shift in the target."""
-    shifts, events = [], []
+    """14 days' training, then 14 healthy days, or the same days with a fault."""
+    shifts, losses, events = [], [], []
     for seed in seeds:
         simulation = simulate(plant, days=28, seed=seed)
         judge = detector(simulation.frame[:FORTNIGHT], simulation.target)
         later = simulation.frame[FORTNIGHT:]
         events.append(judge(later)[1])
         shifts.append(smallest_shift(judge, later, simulation.target, 0))
+        losses.append(100 * smallest_loss(judge, plant, seed))
     return {
         "smallest shift": float(np.median(shifts)),
+        "smallest loss, %": float(np.median(losses)),
         "false events": float(np.mean(events)),
         "most false events": max(events),
     }
