@@ -1,6 +1,6 @@
 """One pass for the Gram matrices of four folds; all choices are then made by cross-validation."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 import numpy as np
@@ -24,7 +24,6 @@ _ALLOWANCES = (1.5, 3.0)
 _STRENGTHS = np.geomspace(10, 1e-6, 8)
 _MILD = -3
 """The candidate with every kind of term, at strength 1e-4."""
-_SHUT_OUT = 1e6
 _MOST_ROWS = 100_000
 """Neighbouring rows repeat each other, so beyond this many only every n-th enters the sums."""
 _EXAMPLES = 8192
@@ -85,15 +84,16 @@ class Validation:
         sizes = np.sqrt(self._likeness.diagonal() + 1e-12)
         self._likeness /= np.outer(sizes, sizes)
 
-    def best_penalties(self, watched: Integers, inputs: Flags) -> Integers:
+    def _best_penalties(self, watched: Integers, inputs: Flags, among: Iterable[int]) -> Integers:
         """Which penalty suits each view. A more flexible one must beat a plainer one clearly."""
         best, choice = np.full(len(watched), np.inf), np.zeros(len(watched), np.int64)
-        for index, penalty in enumerate(self.penalties):
+        for index in among:
+            penalty = self.penalties[index]
             error = self._error(self._inverses(penalty), watched, inputs)
             margin = np.full(len(watched), _CLEARLY)
-            if self._terms.curved and penalty[-1] < _SHUT_OUT:
+            if self._terms.curved and penalty[-1] < np.inf:
                 # Physics already carries curvature, and a fitted one seldom holds out of range.
-                plain = self.penalties[choice, -1] == _SHUT_OUT
+                plain = self.penalties[choice, -1] == np.inf
                 margin[self._training.explained[watched] & plain] = 3
             better = error * margin < best
             best[better], choice[better] = error[better], index
@@ -120,8 +120,8 @@ class Validation:
                 break
         return Rows(examples.time, misfits[list(self._training.targets)])
 
-    def views(self) -> tuple[Integers, Flags]:
-        """Each view's target and inputs: a view per target on all its inputs, then further ones.
+    def views(self) -> tuple[Integers, Flags, Integers]:
+        """Each view's target, inputs and penalty: one per target on all its inputs, then others.
 
         A tag that follows the target, such as the metal beside it, predicts it best and follows its
         faults too. Further views do without the inputs most like it, at some cost in accuracy.
@@ -129,14 +129,17 @@ class Validation:
         """
         training = self._training
         count = len(training.targets)
-        watched, inputs = list(range(count)), list(training.inputs)
+        watched, inputs, kinds = list(range(count)), list(training.inputs), len(self.penalties)
+        choices = list(self._best_penalties(np.arange(count), training.inputs, range(kinds)))
         if count < min((~training.derived).sum(), _MOST_TARGETS_WITH_VIEWS + 1):
-            for target, choice in enumerate(self.best_penalties(np.arange(count), training.inputs)):
-                if not training.explained[target]:
-                    further = self._without_twins(target, self.penalties[choice])
-                    watched += [target] * len(further)
-                    inputs += further
-        return np.array(watched), np.array(inputs)
+            for target in np.flatnonzero(~training.explained):
+                for further in self._without_twins(target, self.penalties[choices[target]]):
+                    # It may need other kinds of term than the main view, at the same strength.
+                    among = range(choices[target] % len(_STRENGTHS), kinds, len(_STRENGTHS))
+                    choices += [*self._best_penalties(np.array([target]), further[None], among)]
+                    watched.append(target)
+                    inputs.append(further)
+        return np.array(watched), np.array(inputs), np.array(choices)
 
     def _without_twins(self, target: int, penalty: Floats) -> list[Flags]:
         """For each allowance: the inputs left once every twin that it can spare is dropped."""
@@ -183,8 +186,7 @@ def _candidates(training: Training, sample: Floats, terms: Terms) -> Iterator[Fl
                 # What physics can explain is left to physics, which holds outside the range too.
                 penalty[training.derived, 0] *= 1e-4
                 if not lagged:
-                    penalty[:, 1 : 1 + len(terms.lags)] = _SHUT_OUT
+                    penalty[:, 1 : 1 + len(terms.lags)] = np.inf
                 if terms.curved:
-                    capped = np.minimum(10 * penalty[:, -1], _SHUT_OUT / 2)
-                    penalty[:, -1] = capped if curved else _SHUT_OUT
+                    penalty[:, -1] *= 10 if curved else np.inf
                 yield np.concatenate(([1e-9], penalty.ravel()))

@@ -68,8 +68,8 @@ class Auto(Model):
         sample = np.clip(sample, terms.low[:, None], terms.high[:, None])
         grams, examples = learning.fold_grams(training, terms)
         validation = learning.Validation(training, sample, terms, grams)
-        watched, inputs = validation.views()
-        used, choice = np.unique(validation.best_penalties(watched, inputs), return_inverse=True)
+        watched, inputs, choice = validation.views()
+        used, choice = np.unique(choice, return_inverse=True)
         views = watched, np.array(training.targets)[watched], inputs, training.explained[watched]
         model = cls(terms, *views, grams, validation.penalties[used], choice, np.empty(0))
         model.misfits = validation.misfits(examples)

@@ -6,8 +6,17 @@ from forewarn.arrays import Flags, Floats, Integers
 
 
 def precision(gram: Floats, penalty: Floats) -> Floats:
-    """The inverse of the mean products of the terms, with `penalty` on the diagonal."""
-    inverse: Floats = np.linalg.inv(gram / max(gram[0, 0], 1) + np.diag(penalty))
+    """The inverse of the mean products of the terms, with `penalty` on the diagonal.
+
+    A term with an infinite penalty is cut loose from the others, so that it gets no weight.
+    """
+    used = np.flatnonzero(penalty < np.inf)
+    moments = gram.take(used, axis=0).take(used, axis=1) / max(gram[0, 0], 1)
+    moments.flat[:: len(used) + 1] += penalty[used]
+    if len(used) == len(penalty):
+        return np.asarray(np.linalg.inv(moments))
+    inverse = np.eye(len(penalty))
+    inverse[np.ix_(used, used)] = np.linalg.inv(moments)
     return inverse
 
 
@@ -19,7 +28,7 @@ def coefficients(inverse: Floats, wanted: Integers, barred: Flags) -> Floats:
     """
     found = np.empty(barred.shape)
     sizes = barred.sum(axis=1)
-    for size in np.unique(sizes):
+    for size in set(sizes.tolist()):
         group = np.flatnonzero(sizes == size)
         dropped = np.nonzero(barred[group])[1].reshape(len(group), size)
         block = inverse[dropped[:, :, None], dropped[:, None, :]]
