@@ -146,3 +146,9 @@ def is_clock(text: str) -> bool:
 def has_clock(text: str) -> bool:
     """Whether a stamp says more than its date."""
     return _clock.search(text) is not None and not re.search(r"[ T]00:00:00(\.0+)?$", text)
+
+
+def has_zone(text: str) -> bool:
+    """Whether a stamp has an offset or names its zone."""
+    clock, day = _clock.search(text), read_day(_clock.sub(" ", text, count=1))
+    return bool(clock and (clock["utc"] or clock["sign"])) or bool(day and day.ahead is not None)

@@ -5,25 +5,24 @@ import csv
 import io
 import re
 import warnings
-from collections.abc import Callable, Collection, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Collection, Iterator
 from contextlib import nullcontext
-from contextvars import copy_context
 from itertools import islice
-from typing import IO, AnyStr, TypeVar
+from typing import IO, AnyStr
 
 import numpy as np
 import polars as pl
 
 from forewarn.data import limits
 from forewarn.data.cells import Block, NoTable, head_length
-from forewarn.data.dates import is_stamp
+from forewarn.data.delimiters import Rewrite, delimiter_name, find_delimiter
 from forewarn.data.findings import Findings, quoted
 from forewarn.data.numerals import is_number
 from forewarn.data.options import option_hint
 from forewarn.data.sources import Source
 from forewarn.errors import DataError
 from forewarn.progress import advance
+from forewarn.threads import ahead
 
 PIECE_BYTES = 2**24
 _SAMPLE_BYTES = 2**20
@@ -35,10 +34,7 @@ _ENCODINGS = {
     "cp1252": "cp1252",
     "gb18030": "gb18030",
 }
-_DELIMITERS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars"}
-
-_Item = TypeVar("_Item")
-_Rewrite = Callable[[str], str]
+_MARKUP = re.compile(r"(?i)\W*<(!doctype|html|table|\?xml)\b")
 
 
 class DelimitedCells:
@@ -49,12 +45,14 @@ class DelimitedCells:
             sample = file.read(_SAMPLE_BYTES)
         self._encoding = codecs.lookup(encoding or _encoding_of(sample)).name
         self._as_it_is = self._encoding in ("utf-8", "ascii") and b"\n" in sample
-        self._rewrite: _Rewrite | None = None
+        self._rewrite: Rewrite | None = None
         text = next(self._pieces(_SAMPLE_BYTES), b"").decode(errors="replace")
         if not text.strip():
             raise NoTable("The file is empty.")
+        if _MARKUP.match(text[:100]):
+            raise DataError("This is a web page or XML. Open it in Excel, and save it as .xlsx.")
         lines = text.replace("\r\n", "\n").replace("\r", " ").split("\n")
-        self._separator, self._rewrite = _delimiter_of(lines)
+        self._separator, self._rewrite = find_delimiter(lines)
         self.delimiter: str | None = self._separator
         if self._rewrite:
             lines = list(map(self._rewrite, lines))
@@ -71,14 +69,14 @@ class DelimitedCells:
                 self._lines_before.append(reader.line_num)
         except csv.Error as error:
             raise _malformed(self._lines_before[-1] + 1, error) from error
-        between = "spaces" if self._rewrite in (_aligned, _spaced) else _DELIMITERS[self._separator]
+        between = delimiter_name(self._separator, self._rewrite)
         findings.say(f"Text in {self._encoding}, with {between} between the cells.")
 
     def blocks(
         self, first_row: int, width: int, floats: Collection[int] = (), comma: bool = False
     ) -> Iterator[Block]:
         blocks = self._blocks(first_row, width, floats, comma)
-        return _one_ahead(blocks) if self._source.size > PIECE_BYTES else blocks
+        return ahead(blocks) if self._source.size > PIECE_BYTES else blocks
 
     def _blocks(
         self, first_row: int, width: int, floats: Collection[int], comma: bool
@@ -86,7 +84,7 @@ class DelimitedCells:
         line, to_skip = 1, self._lines_before[first_row]
         parsed = set(floats)
         pieces = self._pieces(PIECE_BYTES)
-        for piece in _one_ahead(pieces) if self._source.size > PIECE_BYTES else pieces:
+        for piece in ahead(pieces) if self._source.size > PIECE_BYTES else pieces:
             if to_skip:
                 *skipped, piece = piece.split(b"\n", to_skip)
                 line, to_skip = line + len(skipped), to_skip - len(skipped)
@@ -234,20 +232,6 @@ def surplus_cells(where: str, cell: str, delimiter: str | None) -> DataError:
     return DataError(f"{where} has more cells than there are headings ({quoted(cell)}). {cause}")
 
 
-def _one_ahead(items: Iterator[_Item]) -> Iterator[_Item]:
-    """Make each item in a thread while the one before is in use, so that no core stands idle."""
-    context = copy_context()
-
-    def step() -> _Item | None:
-        return context.run(lambda: next(items, None))
-
-    with ThreadPoolExecutor(1) as thread:
-        coming = thread.submit(step)
-        while (item := coming.result()) is not None:
-            coming = thread.submit(step)
-            yield item
-
-
 def _whole_rows(file: IO[AnyStr], size: int, quote: AnyStr) -> AnyStr:
     parts = [file.read(size)]
     if parts[0][-1:] not in ("\n", b"\n"):
@@ -284,40 +268,3 @@ def _not_text() -> DataError:
 
 def _malformed(line: int, error: csv.Error) -> DataError:
     return DataError(f"Line {line:,} cannot be split into cells ({error}). Check its quotes.")
-
-
-def _aligned(line: str) -> str:
-    return re.sub(r"[ \t]{2,}", "\t", line.strip())
-
-
-def _spaced(line: str) -> str:
-    return "\t".join(line.split())
-
-
-def _unquoted(line: str) -> str:
-    """Excel in another locale takes each line for one cell, and saves it in quotes."""
-    bare = line.strip().rstrip(";,")
-    return bare[1:-1].replace('""', '"') if bare[:1] == bare[-1:] == '"' else line
-
-
-def _delimiter_of(lines: list[str]) -> tuple[str, _Rewrite | None]:
-    """The delimiter that cuts the later lines into the largest share of stamps and numbers.
-
-    If none does, the lines may need rewriting first.
-    """
-    filled = [line for line in lines[:2000] if line.strip("\t;,| ")]
-    later = filled[len(filled) // 2 :]
-    sample = later[:: len(later) // 12 + 1]
-
-    def share(mark: str, texts: list[str]) -> float:
-        rows = [next(csv.reader([text[:500]], delimiter=mark)) for text in texts]
-        cells = [cell.strip() for row in rows if len(row) > 1 for cell in row if cell.strip()]
-        clean = sum(is_number(cell) or is_stamp(cell) for cell in cells)
-        return clean / max(len(cells), 1) * sum(len(row) > 1 for row in rows)
-
-    for rewrite in (None, _unquoted, _aligned, _spaced):
-        texts = list(map(rewrite, sample)) if rewrite else sample
-        shares = {mark: share(mark, texts) for mark in _DELIMITERS}
-        if any(shares.values()):
-            return max(shares, key=shares.__getitem__), rewrite
-    return max(_DELIMITERS, key="".join(sample).count), None

@@ -32,7 +32,9 @@ _ROUND_STEPS = np.array(
 def one_axis(parts: Sequence[Part], options: ReadOptions, findings: Findings) -> Part:
     """Join sorted parts: by stamp where they share tags or stamps, else by holding readings."""
     limits.check(len(all_tags(parts)), limits.TAGS, "tags")
-    groups = [merge(group, findings) for group in _sharing_tags(parts)]
+    groups = [
+        merge(_without_summaries(group, findings), findings) for group in _sharing_tags(parts)
+    ]
     if _are_in_step(groups):
         return merge(groups, findings)
     return _aligned(groups, options, findings)
@@ -65,6 +67,26 @@ def _sharing_tags(parts: Sequence[Part]) -> list[list[Part]]:
     for index, part in enumerate(parts):
         groups.setdefault(root(index), []).append(part)
     return list(groups.values())
+
+
+def _without_summaries(parts: list[Part], findings: Findings) -> list[Part]:
+    """A sheet or file of daily means must not replace the readings that share its stamps."""
+    steps = [usual_step(part.stamps) for part in parts]
+    finest = min(filter(None, steps), default=0)
+    fine = [part for part, step in zip(parts, steps, strict=True) if 0 < step < 2 * finest]
+    if len(fine) in (0, len(parts)):
+        return parts
+    stamps, tags = all_stamps(fine), set.intersection(*(set(part.tags) for part in fine))
+    kept = []
+    for part, step in zip(parts, steps, strict=True):
+        regular = len(part) > 2 and np.mean(np.diff(part.stamps) == step) > 0.5
+        if step >= 2 * finest and regular and tags.issuperset(part.tags):
+            covered = np.isin(part.stamps, stamps)
+            findings.count("Rows of a coarser table, left out for finer ones", int(covered.sum()))
+            kept += [] if covered.all() else [part.where(~covered)]
+        else:
+            kept.append(part)
+    return kept
 
 
 def _are_in_step(groups: Sequence[Part]) -> bool:

@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 from forewarn.arrays import HOUR, MINUTE, SECOND
 from forewarn.data import vocabulary as words
 from forewarn.data.codes import clarity
-from forewarn.data.dates import has_clock
+from forewarn.data.dates import has_clock, has_zone
+from forewarn.data.offsets import offset_text
 from forewarn.errors import DataError
 
 _NOT_THE_TAG = (words.UNIT, words.ASSET, words.DESCRIPTION, words.CONDITION)
+_OF_TIME = re.compile(r"(?i)utc|gmt|tz|time|zeit|时|min|hour")
 Group = tuple[int | None, range]
 ROLE_SUFFIX = re.compile(r"(?i)[\s_.:-]+(time ?stamp|date ?time|time|zeit|value ?y?|wert)$")
 
@@ -21,6 +23,8 @@ class Track:
     """Whether the stamps are numbers."""
     clock: int | None = None
     """The time of day, where it has a column of its own."""
+    offset: int | None = None
+    """The stamps' offset from UTC, where it has a column of its own."""
     date_parts: list[int] = field(default_factory=list)
     """Year, month and day."""
     time_parts: dict[int, int] = field(default_factory=dict)
@@ -90,6 +94,7 @@ class Columns:
     def track(self, time: int | None, columns: range) -> Track:
         track = Track(time, numeric=time is not None and self.kinds[time] == "count")
         free = [c for c in columns if c != time and (self.names[c] or self.kinds[c] != "empty")]
+        self._take_offset(track, free)
         self._take_time_parts(track, free)
         free = [
             c
@@ -98,7 +103,14 @@ class Columns:
         ]
         if not self._take_long(track, free):
             self._take_wide(track, free)
-        roles = (time, track.clock, track.tag, *track.units.values(), track.description)
+        roles = (
+            time,
+            track.clock,
+            track.offset,
+            track.tag,
+            *track.units.values(),
+            track.description,
+        )
         self.used |= {column for column in roles if column is not None}
         self.used |= {*track.date_parts, *track.time_parts, *track.values, *track.quality.values()}
         return track
@@ -109,6 +121,23 @@ class Columns:
                 free.remove(column)
                 return column
         return None
+
+    def _take_offset(self, track: Track, free: list[int]) -> None:
+        """Small numbers under a bare "Offset" or "Zone" may be a tag or name an asset."""
+        for column in free if track.time is not None else ():
+            name = self.names[column]
+            cells = set(self.sample[column]) - {""} if name in words.OFFSET else set()
+            if not cells or not all(map(offset_text, cells)):
+                continue
+            if not _OF_TIME.search(name) and any(
+                re.fullmatch(r"-?[\d.,]+", cell) for cell in cells
+            ):
+                continue
+            free.remove(column)
+            headed_utc = re.search("(?i)utc|gmt", self.names[track.time or 0])
+            zoned = any(map(has_zone, self.sample[track.time or 0][:20]))
+            track.offset = None if track.numeric or headed_utc or zoned else column
+            return
 
     def _take_time_parts(self, track: Track, free: list[int]) -> None:
         if track.time is None:

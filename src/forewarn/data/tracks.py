@@ -11,12 +11,13 @@ from forewarn.arrays import MINUTE, Flags, Integers, Stamps
 from forewarn.data import limits
 from forewarn.data import vocabulary as words
 from forewarn.data.assets import Labels, rows_of_asset
-from forewarn.data.cells import Block
+from forewarn.data.cells import Block, as_text
 from forewarn.data.codes import QualityReader
 from forewarn.data.findings import Findings, listed, quoted
 from forewarn.data.headings import plain_name, tag_names
 from forewarn.data.layout import Layout
 from forewarn.data.numbers import NumberReader, Read
+from forewarn.data.offsets import with_offset
 from forewarn.data.options import ReadOptions
 from forewarn.data.part import Part
 from forewarn.data.roles import Track
@@ -66,6 +67,8 @@ class TrackReader:
         if track.clock is not None:
             date = column if track.date_parts else block.text(track.time)
             column = with_clock(date, block.text(track.clock))
+        if track.offset is not None and getattr(column.dtype, "time_zone", None) is None:
+            column = with_offset(as_text(column), block.text(track.offset))
         later_by = np.zeros(len(block), np.int64) if track.time_parts else None
         for part, length in track.time_parts.items():
             amount = np.nan_to_num(as_floats(block.columns[part])).clip(0, 1000)
@@ -133,6 +136,9 @@ class TrackReader:
             stamps: Stamps = np.arange(self.rows) * MINUTE
         else:
             stamps = self.stamps.settle(self._options, findings, proven)
+        if self.track.offset is not None:
+            heading = quoted(self._names[self.track.offset])
+            findings.say(f"The stamps are local, and column {heading} gives their offset from UTC.")
         for reader in self._quality.values():
             findings.say(reader.note())
         codes = None if self._tags is None else self._tags.codes()

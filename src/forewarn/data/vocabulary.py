@@ -75,6 +75,10 @@ FAILURE = Term(
     "|n a|na|nan|null|none|b|u|"
 )
 
+OFFSET = Term(
+    "(utc |gmt |tz |time zone |zone |time )?offset( (from )?(utc|gmt))?( (h|hours|min|minutes))?"
+    "|time zone|tz|zone|zeitzone|时区"
+)
 DATE_PARTS = (Term("year|yyyy|jahr|年"), Term("month|monat|月"), Term("day|tag|日"))
 HOUR_PART = Term("hours?|hr|hh|stunde|时")
 MINUTE_PART = Term("minutes?|min|分")
