@@ -6,6 +6,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from forewarn.api.matching import matched
 from forewarn.api.result import Result
 from forewarn.api.stream import Stream
 from forewarn.data.options import ReadOptions
@@ -65,22 +66,29 @@ class Monitor:
 
     def read(self, data: object, **reading: Any) -> Recording:
         """`data` as a recording, read with the options of `fit` unless others are given."""
-        origin = self.learned.origin
-        options = ReadOptions.from_mapping(reading).over(ReadOptions(**origin.read_options))
-        return as_recording(data, options, step=origin.interval)
+        recording = as_recording(data, self._options(reading), step=self.learned.origin.interval)
+        return matched(recording, self.learned)
+
+    def _options(self, reading: Mapping[str, Any]) -> ReadOptions:
+        remembered = ReadOptions(**self.learned.origin.read_options)
+        return ReadOptions.from_mapping(reading).over(remembered)
 
     def score(self, data: object, **reading: Any) -> Result:
         """Judge every row of a path, a recording, or a pandas or polars frame."""
         return Result(self.learned, self.read(data, **reading))
 
-    def stream(self, resume: str | os.PathLike[str] | None = None) -> Stream:
-        """A stream with no history, or one that carries on from a saved stream."""
+    def stream(self, resume: str | os.PathLike[str] | None = None, **reading: Any) -> Stream:
+        """A stream with no history, or one that carries on from a saved stream.
+
+        Its rows are read with the options of `fit` unless others are given.
+        """
+        options = self._options(reading)
         if resume is None:
-            return Stream(Scorer(self.learned))
+            return Stream(Scorer(self.learned), options)
         saved = unpack(read_packed(Path(resume)), str(resume))
         if saved.get("monitor") != self.learned.fingerprint:
             raise ModelFileError(f"{resume} is no stream of this monitor. Start a new stream.")
-        return Stream(Scorer(self.learned, saved["memory"]))
+        return Stream(Scorer(self.learned, saved["memory"]), options, saved["intake"])
 
     def extend(
         self, data: object, *, healthy: Spans = None, exclude: Spans = None, **reading: Any

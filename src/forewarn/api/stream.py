@@ -3,16 +3,16 @@
 import os
 from collections import deque
 
-import numpy as np
 import polars as pl
 
 from forewarn.alarms.events import Event, Update
+from forewarn.api.intake import Intake
 from forewarn.api.tables import Tables
-from forewarn.data.frames import rows_of
-from forewarn.data.rows import Rows
+from forewarn.arrays import Memory
+from forewarn.data.options import ReadOptions
 from forewarn.files import replacing
 from forewarn.monitor.learned import Learned
-from forewarn.monitor.scoring import Scorer, require_same_clock
+from forewarn.monitor.scoring import Scorer
 from forewarn.monitor.storage import pack
 
 _UNREAD_UPDATES = 10_000
@@ -21,24 +21,25 @@ _UNREAD_UPDATES = 10_000
 class Stream:
     """Gives the same verdicts as `Monitor.score`, however the rows are split between pushes."""
 
-    def __init__(self, scorer: Scorer) -> None:
+    def __init__(self, scorer: Scorer, options: ReadOptions, intake: Memory | None = None) -> None:
         self._scorer = scorer
         self._learned: Learned = scorer.learned
+        self._intake = Intake(scorer.learned, options)
+        self._taken = intake or self._intake.start()
         self._tables = Tables(self._learned.targets, self._learned.origin.zone)
         self._updates: deque[Update] = deque(maxlen=_UNREAD_UPDATES)
 
     def push(self, rows: object) -> pl.DataFrame:
-        """The samples of a frame of new rows. Stamps must increase."""
-        learned = self._learned
-        time, values, zoned = rows_of(rows, learned.cleaner.reads)
-        if not values.shape[1]:
+        """The samples of a frame of new rows. Stamps must increase.
+
+        With the option `every`, the samples are those of the intervals that these rows complete.
+        """
+        taken, ready = self._intake.step(self._taken, rows)
+        if not len(ready):
+            self._taken = taken
             return self._tables.no_samples()
-        if time is None:
-            last, interval = self._scorer.memory["last"], learned.origin.interval
-            time = np.arange(values.shape[1]) * interval + (0 if last is None else last + interval)
-        else:
-            require_same_clock(learned, zoned)
-        scored, updates = self._scorer.step(Rows(time, values))
+        scored, updates = self._scorer.step(ready)
+        self._taken = taken  # Only now, so that a refusal leaves the stream as it was.
         self._updates.extend(updates)
         return self._tables.samples(scored)
 
@@ -52,6 +53,10 @@ class Stream:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write what the stream remembers; `monitor.stream(resume=path)` carries on from it."""
-        saved = {"monitor": self._learned.fingerprint, "memory": self._scorer.memory}
+        saved = {
+            "monitor": self._learned.fingerprint,
+            "memory": self._scorer.memory,
+            "intake": self._taken,
+        }
         with replacing(path) as scratch:
             scratch.write_bytes(pack(saved))

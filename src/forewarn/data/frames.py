@@ -51,7 +51,9 @@ def as_polars(frame: Any) -> pl.DataFrame:
             f"Cannot read a {type(frame).__name__}. Give a path, a list of paths, a Recording, "
             "or a pandas or polars frame."
         )
-    frame = frame.to_frame() if frame.ndim == 1 else frame
+    if frame.ndim == 1:  # One tag, or one row as `iloc` and `iterrows` give it.
+        is_row = frame.index.inferred_type == "string" and not is_stamp(frame.index[0])
+        frame = frame.to_frame().T.infer_objects() if is_row else frame.to_frame()
     named = list(frame.items())
     names = [" ".join(map(str, n)).strip() if isinstance(n, tuple) else str(n) for n, _ in named]
     columns = [_from_pandas(column) for _, column in named]
@@ -201,15 +203,18 @@ def _numbers(column: pl.Series, tag: str, options: ReadOptions, findings: Findin
     return read.values
 
 
-def rows_of(frame: object, tags: Sequence[str]) -> tuple[Stamps | None, Floats, bool]:
+def rows_of(
+    frame: object, tags: Sequence[str], options: ReadOptions = _NO_OPTIONS
+) -> tuple[Stamps | None, Floats, bool]:
     """The stamps (None without any), the values as (tags, rows), and whether stamps have a zone.
 
     Rows keep their order. A tag that the frame lacks is all NaN.
     """
     table = as_polars(frame)
-    if plain := (_one_plain_row if table.height == 1 else _plain_rows)(table, tags):
+    short_cut = _one_plain_row if table.height == 1 else _plain_rows
+    if options.time_column is None and (plain := short_cut(table, tags)):
         return plain
-    columns = read_frame(table, _NO_OPTIONS, Findings())
+    columns = read_frame(table, options, Findings())
     if columns.stamped is not None and not columns.stamped.all():
         raise DataError(
             f"Row {columns.stamped.argmin() + 1} has no readable stamp. Give each row one."

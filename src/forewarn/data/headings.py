@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from forewarn.data import vocabulary as words
 from forewarn.data.clock import TIME
@@ -57,6 +58,24 @@ def tag_names(headings: Sequence[str]) -> list[tuple[str, str]]:
     ]
     names = distinct([name for name, _ in split])
     return [(name, unit) for name, (_, unit) in zip(names, split, strict=True)]
+
+
+@lru_cache(maxsize=1024)
+def matching_tags(names: tuple[str, ...], tags: tuple[str, ...]) -> dict[str, str]:
+    """The tag for each name that differs from it only as a frame's column does from a file's tag.
+
+    A frame keeps a heading whole, while a file's loses its unit, server and stray spaces.
+    """
+
+    def by_bare_name(texts: set[str]) -> dict[str, str]:
+        bare = {text: split_heading(plain_name(text))[0] for text in texts}
+        uses = Counter(bare.values())
+        return {name: text for text, name in bare.items() if uses[name] == 1}
+
+    absent = by_bare_name(set(tags) - set(names))
+    spare = by_bare_name(set(names) - set(tags)) if absent else {}
+    pairs = ((spare[bare], absent[bare], bare) for bare in absent.keys() & spare.keys())
+    return {name: tag for name, tag, bare in pairs if bare in (name, tag)}
 
 
 def _stem(text: str) -> str:

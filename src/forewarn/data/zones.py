@@ -11,14 +11,17 @@ from forewarn.data.store import BLOCK_CELLS
 from forewarn.errors import DataError, OptionError
 
 
-def to_utc(stamps: Stamps, zone: str, findings: Findings) -> Stamps:
-    """Convert one tag's or one table's stamps, which must be in the file's order."""
+def to_utc(stamps: Stamps, zone: str, findings: Findings, after: int | None = None) -> Stamps:
+    """Convert one tag's or one table's stamps, which must be in the file's order.
+
+    A stream's stamps rise, and follow the UTC stamp `after`.
+    """
     utc = np.empty_like(stamps)
     for start in range(0, len(stamps), BLOCK_CELLS):
         piece = slice(start, start + BLOCK_CELLS)
         utc[piece] = _localised(stamps[piece], zone, "null")
     unclear = np.flatnonzero(utc == _UNCLEAR)
-    if len(stamps) and stamps[0] > stamps[-1]:
+    if after is None and len(stamps) and stamps[0] > stamps[-1]:
         unclear = unclear[::-1]
     if not len(unclear):
         return utc
@@ -32,7 +35,10 @@ def to_utc(stamps: Stamps, zone: str, findings: Findings) -> Stamps:
         )
     for night in np.unique(wall // DAY):
         these = wall // DAY == night
-        utc[unclear[these]] = np.where(_second_pass(wall[these]), later[these], earlier[these])
+        second = _second_pass(wall[these])
+        if after is not None:
+            second = second | (earlier[these] <= after)
+        utc[unclear[these]] = np.where(second, later[these], earlier[these])
     findings.count(
         "Stamps in the repeated hour of a clock change, placed by their order", len(wall)
     )
