@@ -132,7 +132,7 @@ class Validation:
         watched, inputs, kinds = list(range(count)), list(training.inputs), len(self.penalties)
         choices = list(self._best_penalties(np.arange(count), training.inputs, range(kinds)))
         if count < min((~training.derived).sum(), _MOST_TARGETS_WITH_VIEWS + 1):
-            for target in np.flatnonzero(~training.explained):
+            for target in np.flatnonzero(~training.explained).tolist():
                 for further in self._without_twins(target, self.penalties[choices[target]]):
                     # It may need other kinds of term than the main view, at the same strength.
                     among = range(choices[target] % len(_STRENGTHS), kinds, len(_STRENGTHS))
