@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from forewarn.alarms.events import SEVERITIES, Event
 from forewarn.data.spans import EARLIEST, Span
-from forewarn.diagnosis.wording import amount
+from forewarn.diagnosis.wording import amount, swinging
 from forewarn.monitor.learned import Learned
 from forewarn.report.wording import Clock, capital, share, tag_label
 
@@ -81,9 +81,11 @@ class EventWords:
         return f"{event.tag} {'reads' if event.end is None else 'read'} {how}"
 
     def _unsteady(self, event: Event) -> bool:
-        """Whether the mean deviation is far too small to have raised the alarm: swings did."""
+        """Whether swings raised the alarm: diagnosis says so, or the mean is far too small to."""
+        if event.cause:
+            return event.cause == swinging(event.tag, 0, "")["cause"]
         reach = self.learned.reach.get(event.tag)
-        return not event.cause and reach is not None and abs(event.deviation) < reach.shift / 4
+        return reach is not None and abs(event.deviation) < reach.shift / 4
 
     def findings(self, event: Event) -> list[tuple[str, str]]:
         """What diagnosis says, as labelled sentences."""
