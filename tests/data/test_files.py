@@ -366,3 +366,9 @@ def test_durations():
     assert parse_duration("1h 30min") == parse_duration(timedelta(minutes=90)) == 90 * MINUTE
     lengths = [SECOND // 4, 10 * MINUTE, 36 * HOUR, 84 * HOUR]
     assert list(map(describe_duration, lengths)) == ["250 ms", "10 min", "36 h", "3.5 days"]
+
+
+def test_brackets_beside_a_wildcard_are_part_of_the_name(tmp_path):
+    for day in (1, 2):
+        (tmp_path / f"unit [3] {day}.csv").write_text(f"Time,Flow\n2025-07-0{day} 00:00,1.5\n")
+    assert read("unit [3] *.csv").rows == 2

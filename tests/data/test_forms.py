@@ -373,3 +373,8 @@ def test_assets_one_after_another_ask_which_even_if_no_stamps_clash(load):
 def test_a_tag_named_like_an_asset_stays_a_tag(load):
     recording = load(f"Time,Heater\n{ISO[0]},40\n{ISO[1]},Bad\n{ISO[2]},41\n")
     assert recording.frame["Heater"].to_list() == [40, None, 41]
+
+
+def test_a_legend_names_pens_with_plain_words(load):
+    recording = load("Pen,Name,Unit\nPen1,Flow,t/h\nPen2,Oil,°C\n\nTime,Pen1,Pen2\n" + BODY)
+    assert recording.units == {"Flow": "t/h", "Oil": "°C"}

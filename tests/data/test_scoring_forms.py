@@ -106,3 +106,8 @@ def test_rows_with_none_of_the_tags_are_refused():
     with pytest.raises(forewarn.ForewarnError, match="none of the monitor's tags"):
         stream.push(FRAME[:2].rename(str.upper))
     assert stream.push(FRAME[:2].select("time"))["state"].to_list() == ["no_data"] * 2
+
+
+def test_targets_is_pointed_to_target():
+    with pytest.raises(forewarn.ForewarnError, match="with target="):
+        forewarn.fit(FRAME, targets=["outlet"])

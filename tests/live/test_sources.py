@@ -12,6 +12,7 @@ from asyncua.crypto.permission_rules import User, UserRole
 from live import rig
 from live.rig import LOOPBACK, TAGS, assert_as_back_test, live_rows, messages, samples, until
 
+import forewarn
 from forewarn.live.sources.opcua import stamp_of
 
 needs_broker = pytest.mark.skipif(not rig.MOSQUITTO, reason="Mosquitto is absent: install it")
@@ -206,6 +207,17 @@ def test_a_folder_takes_exports_in_time_order_and_only_once(plant, monitor, tmp_
         assert_as_back_test(scored(client, 400), monitor, frame)
         assert client.get("/api/assets/pump").json()["readings"]["accepted"] == 1600
     assert len(list(drop.iterdir())) == 8
+
+
+def test_a_folder_refuses_an_export_in_another_unit(plant, tmp_path):
+    path = plant(FOLDER)
+    rig.pump(0).rename({"bearing": "bearing [degC]"}).write_csv(tmp_path / "healthy.csv")
+    forewarn.fit(tmp_path / "healthy.csv", "bearing").save(tmp_path / "pump.fw")
+    (drop := tmp_path / "drop").mkdir()
+    live_rows(30).rename({"bearing": "bearing [degF]"}).write_csv(drop / "new.csv")
+    with running(path) as (source, client):
+        until(lambda: "is in degF here" in source.problem)
+        assert samples(client) == []
 
 
 def test_a_folder_tells_like_assets_apart_by_the_files_name(plant, tmp_path):

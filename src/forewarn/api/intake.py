@@ -11,7 +11,7 @@ from forewarn.data.clock import show_time
 from forewarn.data.durations import parse_duration
 from forewarn.data.findings import Findings, listed
 from forewarn.data.frames import as_polars, rows_of
-from forewarn.data.headings import matching_tags
+from forewarn.data.headings import matching_tags, split_heading
 from forewarn.data.options import ReadOptions
 from forewarn.data.resampling import Resampler
 from forewarn.data.rows import Rows
@@ -37,8 +37,8 @@ class Intake:
     def step(self, memory: Memory, frame: object) -> tuple[Memory, Rows]:
         """A new memory, and the rows that are ready to score."""
         table, last = as_polars(frame), memory["last"]
-        if table.columns != self._columns:
-            self._reading, self._columns = self._match(table), table.columns
+        if (columns := table.columns) != self._columns:
+            self._reading, self._columns = self._match(table), columns
         time, values, zoned = rows_of(table, *self._reading)
         if not values.shape[1]:
             return memory, Rows(np.empty(0, np.int64), values)
@@ -60,7 +60,7 @@ class Intake:
         tags, options = self._learned.cleaner.reads, self._options
         names = {tag: name for name, tag in matching_tags(tuple(table.columns), tags).items()}
         for tag, name in names.items():
-            require_same_unit(self._learned, tag, name)
+            require_same_unit(self._learned, tag, split_heading(name)[1])
         columns = tuple(names.get(tag, tag) for tag in tags)
         numbers = [name for name, kind in table.schema.items() if kind.is_float()]
         if numbers and set(columns).isdisjoint(table.columns):

@@ -13,7 +13,7 @@ from forewarn.data.options import ReadOptions
 from forewarn.data.reading import as_recording
 from forewarn.data.recording import Recording
 from forewarn.data.spans import Spans
-from forewarn.errors import ModelFileError
+from forewarn.errors import ModelFileError, OptionError
 from forewarn.files import replacing
 from forewarn.monitor.fitting import learn
 from forewarn.monitor.learned import Learned
@@ -142,6 +142,8 @@ def fit(
     `keep`, `model`, `rule` and `settings` change single stages of the method. Further keywords are
     options of `forewarn.read`.
     """
+    if "targets" in reading:  # The plant file's word.
+        raise OptionError("Name the tags to watch with target=, which takes one or several.")
     stages = {"filter": filter, "selection": selection, "keep": keep, "model": model, "rule": rule}
     request = Request(
         method,

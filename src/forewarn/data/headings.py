@@ -225,7 +225,8 @@ def read_legend(rows: list[list[str]], tags: Sequence[str]) -> dict[str, tuple[s
         described = next((cell for title, cell in titled if title in words.DESCRIPTION), "")
         name = ""
         if re.fullmatch(r"(?i)(tag|pen|trend|col|column|ch|channel|curve|value) ?\d+", key):
-            name = next((cell for cell in rest.values() if _CODE.fullmatch(cell[:200])), "")
+            codes = [cell for cell in rest.values() if _CODE.fullmatch(cell[:200])]
+            name = next(iter(codes or [cell for title, cell in titled if title in words.TAG]), "")
         if not titles:
             unit = next((cell for cell in rest.values() if is_unit(cell)), "")
             texts = [cell for cell in rest.values() if cell not in (unit, name)]

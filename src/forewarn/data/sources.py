@@ -101,6 +101,13 @@ def _is_table(name: str) -> bool:
     return base.endswith(_ENDINGS) and not base.startswith((".", "~$", "readme", "license"))
 
 
+def matching_files(pattern: Path) -> list[Path]:
+    """The files that `*` and `?` stand for, less the lock file beside an open workbook."""
+    # Brackets are common in the names of exports, and are no wildcards on Windows.
+    found = map(Path, glob.glob(str(pattern).replace("[", "[[]"), recursive=True))  # noqa: PTH207
+    return sorted(file for file in found if file.is_file() and not file.name.startswith("~$"))
+
+
 def _expand(path: Path) -> list[Path]:
     path = Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises for unknown users)
     try:
@@ -110,8 +117,7 @@ def _expand(path: Path) -> list[Path]:
             if found := sorted(f for f in path.iterdir() if _is_table(f.name) and f.is_file()):
                 return found
             raise DataError(f"The folder {path} holds no CSV, Excel or Parquet file.")
-        matches = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
-        if found := sorted(f for f in matches if f.is_file() and not f.name.startswith("~$")):
+        if found := matching_files(path):
             return found
         nearby = [f.name for f in path.parent.glob("*") if _is_table(f.name)]
     except (OSError, ValueError) as error:

@@ -1,6 +1,5 @@
 """One asset of a plant file, and the way from its settings to its monitor."""
 
-import glob
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import forewarn
 from forewarn.data.options import ReadOptions
+from forewarn.data.sources import matching_files
 from forewarn.equipment.asset import load_asset
 from forewarn.errors import DataError, OptionError
 
@@ -77,11 +77,7 @@ class Entry:
         path = locate(self.folder, pattern)
         if path.is_file():
             return [path]
-        # Brackets are common in the names of exports, and are no wildcards on Windows.
-        found = glob.glob(str(path).replace("[", "[[]"), recursive=True)  # noqa: PTH207
-        # Excel keeps a lock file beside each workbook that is open.
-        files = [f for f in map(Path, sorted(found)) if f.is_file() and not f.name.startswith("~$")]
-        if files:
+        if files := matching_files(path):
             return files
         if path.is_dir():
             raise DataError(f"{path} is a folder. Name its files, as in {path / '*.csv'}.")

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from forewarn.api.matching import require_same_units
 from forewarn.arrays import SECOND
 from forewarn.data.reading import read
 from forewarn.data.recording import Recording
@@ -75,6 +76,7 @@ class Folder(Source):
                 try:
                     recording = _recording((path,), options)
                     for asset in _addressees(assets, path, recording):
+                        require_same_units(recording, asset.watch.learned)
                         files[asset].append(path)
                         tags[asset].update(recording.tags)
                 except ForewarnError as error:
