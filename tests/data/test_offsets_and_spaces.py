@@ -75,7 +75,20 @@ def test_a_table_of_means_replaces_no_reading(tmp_path, order):
     assert read(files[::order]).frame["Flow"].to_list() == [1.5] * 72 + [9.5]
 
 
-def test_a_web_page_saved_as_a_workbook_is_named(tmp_path):
-    (tmp_path / "export.xls").write_text("<html><table><tr><td>1</td></tr></table></html>")
+@pytest.mark.parametrize("text", ["<html><table><tr><td>1</td></tr></table>", '[{"Flow": 1.5}]'])
+def test_a_web_page_or_json_is_named(tmp_path, text):
+    (tmp_path / "export.xls").write_text(text)
     with pytest.raises(ForewarnError, match="web page"):
         read(tmp_path / "export.xls")
+
+
+def test_a_date_written_once_a_day_serves_the_rows_below(tmp_path):
+    dates, clocks = ["2025-07-01", "", "2025-07-02", ""], ["08:00", "20:00"] * 2
+    times = load(tmp_path, "Date,Time,Flow", dates, clocks, FLOW).frame["time"].to_list()
+    assert times == [datetime(2025, 7, day, hour) for day in (1, 2) for hour in (8, 20)]
+
+
+def test_a_date_is_not_carried_through_midnight(tmp_path):
+    dates, clocks = ["2025-07-01", "", "", ""], ["22:00", "23:00", "00:00", "01:00"]
+    with pytest.raises(ForewarnError, match="pass midnight"):
+        load(tmp_path, "Date,Time,Flow", dates, clocks, FLOW)

@@ -34,7 +34,7 @@ _ENCODINGS = {
     "cp1252": "cp1252",
     "gb18030": "gb18030",
 }
-_MARKUP = re.compile(r"(?i)\W*<(!doctype|html|table|\?xml)\b")
+_MARKUP = re.compile(r"(?i)\W*<(!doctype|html|table|\?xml)\b|[\s\[\ufeff]*\{\s*\"")
 
 
 class DelimitedCells:
@@ -50,7 +50,7 @@ class DelimitedCells:
         if not text.strip():
             raise NoTable("The file is empty.")
         if _MARKUP.match(text[:100]):
-            raise DataError("This is a web page or XML. Open it in Excel, and save it as .xlsx.")
+            raise DataError("This is a web page, XML or JSON. Export CSV, or save it from Excel.")
         lines = text.replace("\r\n", "\n").replace("\r", " ").split("\n")
         self._separator, self._rewrite = find_delimiter(lines)
         self.delimiter: str | None = self._separator

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -52,6 +53,9 @@ class TrackReader:
         self._sentinels: dict[_Key, Counter[str]] = defaultdict(Counter)
         self._marked_bad: Counter[_Key] = Counter()
         self._numeric: set[int] = set()
+        self._date: Any = ""
+        self._undated: list[Flags] = []
+        """Per block, the rows that take their date from a row above, as under a merged cell."""
         self.rows = 0
 
     def stamped(self, block: Block) -> Flags:
@@ -60,12 +64,15 @@ class TrackReader:
         if track.time is None:
             cells = pl.DataFrame([block.text(c).alias(str(c)) for c in track.values])
             return cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series().to_numpy()
-        column = block.columns[track.time]
+        column, undated = block.columns[track.time], None
         if track.date_parts:
             year, month, day = (block.text(c).str.strip_suffix(".0") for c in track.date_parts)
             column = year + "-" + month + "-" + day
         if track.clock is not None:
             date = column if track.date_parts else block.text(track.time)
+            undated = date.is_null().to_numpy()
+            date = date.forward_fill().fill_null(self._date)
+            self._date = date.last() or self._date
             column = with_clock(date, block.text(track.clock))
         if track.offset is not None and getattr(column.dtype, "time_zone", None) is None:
             column = with_offset(as_text(column), block.text(track.offset))
@@ -73,7 +80,10 @@ class TrackReader:
         for part, length in track.time_parts.items():
             amount = np.nan_to_num(as_floats(block.columns[part])).clip(0, 1000)
             later_by += np.round(amount * length).astype(np.int64)
-        return self.stamps.add(column, later_by)
+        stamped = self.stamps.add(column, later_by)
+        if undated is not None:
+            self._undated.append(undated[stamped])
+        return stamped
 
     def add(self, block: Block) -> None:
         """Take the rest of a block whose rows all have stamps."""
@@ -136,6 +146,7 @@ class TrackReader:
             stamps: Stamps = np.arange(self.rows) * MINUTE
         else:
             stamps = self.stamps.settle(self._options, findings, proven)
+            self._check_carried_dates(stamps, findings)
         if self.track.offset is not None:
             heading = quoted(self._names[self.track.offset])
             findings.say(f"The stamps are local, and column {heading} gives their offset from UTC.")
@@ -165,6 +176,17 @@ class TrackReader:
             filled = ~np.concatenate([block[place] for block in self._blank])
             one = Part({tag: place}, stamps, self._values)
             yield one.where(filled if chosen is None else filled & chosen)
+
+    def _check_carried_dates(self, stamps: Stamps, findings: Findings) -> None:
+        """Under one date the times run one way. A night shift's log would pass midnight."""
+        carried = np.flatnonzero(np.concatenate([np.empty(0, bool), *self._undated]))
+        steps = stamps[carried] - stamps[carried - 1]
+        if len(carried) and (steps * np.sign(stamps[-1] - stamps[0]) < 0).any():
+            raise DataError(
+                "Some rows have no date, and their times pass midnight or are out of order. "
+                "Fill in the date in every row."
+            )
+        findings.count("Rows without a date, given the one above", len(carried))
 
     def _is_tag(self, column: int) -> bool:
         """A column without a number is a dead tag, unless its heading and words say otherwise."""
