@@ -32,14 +32,12 @@ class Tables:
         self._single: dict[tuple[str, int], pl.Series] = {}
 
     def samples(self, scored: Scored | Samples) -> pl.DataFrame:
-        return pl.DataFrame(
-            [
-                time_series(scored.time, self._zone),
-                self._named("state", self._states, scored.state),
-                pl.Series("score", scored.score, nan_to_null=True),
-                self._named("tag", self._tags, scored.leading),
-            ]
-        )
+        columns = [
+            self._named("state", self._states, scored.state),
+            pl.Series("score", scored.score, nan_to_null=True),
+            self._named("tag", self._tags, scored.leading),
+        ]
+        return time_series(scored.time, self._zone).to_frame().hstack(columns, in_place=True)
 
     def no_samples(self) -> pl.DataFrame:
         time, score = (

@@ -33,23 +33,21 @@ class Filter:
         return cls(name, interval, floor)
 
     def start(self) -> Memory:
-        tags = len(self.floor)
+        tags, earlier = len(self.floor), WINDOWS[self.name] - 1
         return {
-            "time": np.empty(0, np.int64),
-            "values": np.empty((tags, 0)),
+            "time": np.zeros(earlier, np.int64),
+            "values": np.full((tags, earlier), np.nan),
             "resolution": np.zeros(tags),
         }
 
     def step(self, memory: Memory, rows: Rows) -> Floats:
-        window = WINDOWS[self.name]
-        if window == 1:
+        if self.name == "none":
             return rows.values
-        time = np.concatenate((memory["time"], rows.time))
-        lines = np.concatenate((memory["values"], rows.values), axis=1)
-        memory["time"], memory["values"] = time[1 - window :].copy(), lines[:, 1 - window :].copy()
-        oldest = _window_starts(time, len(rows), window, self.interval)
+        before = memory["time"], memory["values"]
+        lines, oldest = _windows(*before, rows.time, rows.values, self.interval)
         if self.name == "moving-average":
             return _moving_average(lines, oldest)
+        window = WINDOWS[self.name]
         cleaned = despike(lines, oldest, window, _THRESHOLD, self.floor, memory["resolution"])
         if self.name == "spike":
             _restore_joint_moves(rows.values, cleaned)
@@ -57,17 +55,34 @@ class Filter:
 
 
 @kernel
-def _window_starts(time: Stamps, rows: int, window: int, interval: int) -> Integers:
-    """Where each of the last `rows` windows begins. Readings from before a gap drop out."""
-    oldest = np.empty(rows, np.int64)
-    reach = (window + 0.5) * interval
-    first = 0
+def _windows(
+    earlier_time: Stamps, earlier: Floats, time: Stamps, values: Floats, interval: int
+) -> tuple[Floats, Integers]:
+    """The earlier rows and the new ones as one table, and where each new row's window begins.
+
+    Readings from before a gap drop out of the window. The earlier rows are moved on in place.
+    """
+    lead, (tags, rows) = len(earlier_time), values.shape
+    lines, oldest = np.empty((tags, lead + rows)), np.empty(rows, np.int64)
+    for tag in range(tags):
+        line, new, tail = lines[tag], values[tag], lines[tag, lead:]
+        for row in range(lead):
+            line[row] = earlier[tag, row]
+        for row in range(rows):
+            tail[row] = new[row]
+        for row in range(lead):
+            earlier[tag, row] = line[rows + row]
+    reach, first = (lead + 1.5) * interval, 0
     for row in range(rows):
-        now = len(time) - rows + row
-        while now - first >= window or time[now] - time[first] > reach:
+        first = max(first, row)
+        while time[row] - (earlier_time[first] if first < lead else time[first - lead]) > reach:
             first += 1
         oldest[row] = first
-    return oldest
+    for row in range(lead):
+        earlier_time[row] = (
+            earlier_time[rows + row] if rows + row < lead else time[rows + row - lead]
+        )
+    return lines, oldest
 
 
 @kernel

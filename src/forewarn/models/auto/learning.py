@@ -31,10 +31,10 @@ _MOST_TARGETS_WITH_VIEWS = 8
 _MOST_DROPPED = 4
 
 
-def tiles(start: int, stop: int, terms: Terms) -> Iterator[tuple[int, int]]:
+def tiles(start: int, stop: int, terms: Terms) -> list[tuple[int, int]]:
     """Ranges of rows whose terms fit in the processor's cache."""
     size = max(80_000 // terms.count, 512) | 8
-    return ((first, min(first + size, stop)) for first in range(start, stop, size))
+    return [(first, min(first + size, stop)) for first in range(start, stop, size)]
 
 
 def folds(done: int, rows: int, total: int) -> Iterator[tuple[int, int, int]]:

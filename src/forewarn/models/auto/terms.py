@@ -1,7 +1,8 @@
 """The regression's terms: for each tag its value, its lag behind its own averages, its square."""
 
 from dataclasses import dataclass
-from typing import Self
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -18,8 +19,7 @@ _WILDEST = 1e3
 """Standard deviations at which a reading is cut off, so that sums of squares keep their digits."""
 
 
-@dataclass(frozen=True, slots=True)
-class Design:
+class Design(NamedTuple):
     terms: Floats
     """(terms, rows). The first is 1, then come each tag's in turn; zero for a dead tag."""
     dead: Flags
@@ -54,11 +54,11 @@ class Terms:
         lags = np.geomspace(shortest, longest, count)
         return cls(training.mean, training.scale, low, high, lags, each > 2, training.step)
 
-    @property
+    @cached_property
     def per_tag(self) -> int:
         return 1 + len(self.lags) + self.curved
 
-    @property
+    @cached_property
     def count(self) -> int:
         return 1 + self.per_tag * len(self.mean)
 
