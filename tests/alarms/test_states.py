@@ -53,3 +53,11 @@ def test_an_open_event_survives_gaps_missing_data_and_stops():
 
 def test_a_missing_statistic_is_never_normal_and_hides_no_alarm():
     assert judged([0, 2, 2, 2], [nan] * 4)[0] == "xxxa"
+
+
+def test_a_marginal_fault_that_came_back_once_is_waited_for():
+    def events(score):
+        _, opened = judged(([score] * 5 + [0.1] * 10) * 4)
+        return len(opened.replace(".", " ").split())
+
+    assert (events(1.2), events(5)) == (2, 4)

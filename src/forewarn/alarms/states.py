@@ -6,20 +6,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forewarn.alarms.base import Timing
-from forewarn.arrays import Flags, Floats, Integers, Memory, Stamps, kernel
+from forewarn.arrays import DAY, Flags, Floats, Integers, Memory, Stamps, kernel
 
 STATES = ("normal", "alarm", "unfamiliar", "off", "no_data")
 NORMAL, ALARM, UNFAMILIAR, OFF, NO_DATA = range(5)
-IN_TRANSIT = 5
-"""A condition, not a state: the machine runs down or up, so no new alarm is raised."""
+IN_TRANSIT, UNSURE = 5, 6
+"""Conditions, not states, in which no new alarm is raised. The machine runs down or up: that is
+`unfamiliar`. It still settles, or a reading may have frozen: `unfamiliar` if over the limit."""
 
 Codes = NDArray[np.int8]
 
 _HOVERING = 0.3
 """Of an event's highest score: above this, it waits `_PATIENCE` times as long to close."""
 _PATIENCE = 30
+_MARGINAL = 2.0
+"""An event with no higher score may show only at some loads, and so come back..."""
+_RECURRENCE = 2 * DAY
+"""...within this time. Once it has, it waits twice as long as it was away before it closes."""
 
-_LAST, _OVER, _ALARMED, _OPEN, _AGE, _QUIET, _LARGEST_SHARE = range(7)
+_LAST, _OVER, _ALARMED, _OPEN, _AGE, _QUIET, _LARGEST_SHARE, _SINCE, _AWAITED = range(9)
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +41,7 @@ class Verdicts:
 
 def start(statistics: int) -> Memory:
     return {
-        "counters": np.zeros(7, np.int64),
+        "counters": np.zeros(9, np.int64),
         "peaks": np.zeros(statistics + 1),
         "shares": np.zeros(statistics, np.int64),
     }
@@ -74,8 +79,8 @@ def _judge(
         passed = min(abs(time[row] - counters[_LAST]), interval + interval // 2)
         counters[_LAST] = time[row]
         verdict, top, leading = condition[row], np.nan, -1
-        in_transit = verdict == IN_TRANSIT
-        verdict = UNFAMILIAR if in_transit else verdict
+        in_transit, unsure = verdict == IN_TRANSIT, verdict == UNSURE
+        verdict = UNFAMILIAR if in_transit else NORMAL if unsure else verdict
         over, own_over, own_top = False, False, -1.0
         for statistic in range(len(scores)):
             score = scores[statistic, row]
@@ -92,9 +97,12 @@ def _judge(
             over, own_over = over | held, own_over | (own & held)
             own_top = max(own_top, score) if own else own_top
 
+        unsure &= over and not counters[_ALARMED]
         # An event whose own tags have gone missing is neither confirmed nor cleared.
         if verdict == OFF or (in_transit and not counters[_ALARMED]):
             counters[_OVER] = 0
+        elif unsure:  # the on-delay waits
+            verdict = UNFAMILIAR if verdict == NORMAL else verdict
         elif over or own_top >= 0:
             counters[_OVER] = (counters[_OVER] + passed if counters[_OVER] else 1) * over
             lasted = counters[_OVER] + interval // 2 > on_delay
@@ -105,6 +113,9 @@ def _judge(
             hovering = release < 1 and own_top > _HOVERING * peaks[-1]
             counters[_QUIET] += passed // _PATIENCE if hovering else passed
             ended = counters[_QUIET] > min(max(rejoin, counters[_AGE] // 10), longest_rejoin)
+            counters[_SINCE] += passed
+            marginal = release < 1 and 0 < peaks[-1] < _MARGINAL
+            ended &= not marginal or counters[_SINCE] > counters[_AWAITED]
             if counters[_ALARMED]:
                 verdict = ALARM
                 # A new alarm on other tags is another event, which opens on the next row.
@@ -114,9 +125,11 @@ def _judge(
                 for statistic in range(len(scores)):
                     shares[statistic] = 0
             elif counters[_ALARMED]:
-                counters[_AGE] *= counters[_OPEN]
+                if not counters[_OPEN]:
+                    recurs = marginal and counters[_SINCE] < _RECURRENCE
+                    counters[_AGE], counters[_AWAITED] = 0, 2 * counters[_SINCE] * recurs
                 peaks[-1] = max(top, peaks[-1]) if counters[_OPEN] else top
-                counters[_OPEN], counters[_QUIET] = 1, 0
+                counters[_OPEN], counters[_QUIET], counters[_SINCE] = 1, 0, 0
                 for statistic in range(len(scores)):
                     shares[statistic] += peaks[statistic] > 0
                     counters[_LARGEST_SHARE] = max(counters[_LARGEST_SHARE], shares[statistic])

@@ -53,11 +53,12 @@ class Diagnoser:
         self._unknown = ~relations.conditions & [tag not in with_role for tag in tags]
         self._twins = _twins(relations)
 
-    def findings(self, stretches: Sequence[tuple[Floats, float]]) -> dict[str, Any]:
+    def findings(self, stretches: Sequence[tuple[Floats, float]], onset: Floats) -> dict[str, Any]:
         """Fields of an `Event`, from the stretch that shows the fault most clearly.
 
-        A stretch is a mean vector of `tally`, and its number of rows. `sensor` and `bias` are
-        further keys, for a sensor that is among the first.
+        A stretch is a mean vector of `tally`, and its number of rows. `onset` is the step in
+        that vector when the event began. `sensor` and `bias` are further keys, for a sensor that
+        is among the first.
         """
         count = len(self._tags)
         usable = [each for each in stretches if np.isfinite(each[0][:count]).sum() >= 2]
@@ -72,6 +73,9 @@ class Diagnoser:
         verdict = decide(misfits, self._cones, self._unknown & ~self._twins[:, alive].any(axis=1))
         if not verdict.ties:
             return {}
+        if sum(each.sensor is not None for each in verdict.first) > 1:
+            steps = self._relations.steps(onset[:count], alive) * np.sign(misfits.biases)
+            verdict = verdict.by_onset(np.maximum(steps, 0) ** 2)
         deviations = np.where(alive, scales.deviations @ known, np.nan)
         sigmas, words = np.abs(deviations) / scales.usual_deviations, self._wording
         if verdict.sensor is not None:

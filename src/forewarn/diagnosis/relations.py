@@ -20,6 +20,8 @@ _FOLDS = 4
 _FEWEST_SPANS = 32
 _MOST_SPANS = 4096
 _WANDER = 0.5
+_SWAY = 1.5
+_FEW_ROWS = 8
 _LONGEST_SPAN = 12 * HOUR
 _LEAST_WANDER = 1e-3
 """No sensor holds its calibration better than this share of its tag's standard deviation."""
@@ -39,6 +41,10 @@ class Relations:
     high: float
     covariances: Floats
     """(spans, tags, tags): of the offsets from the curves, averaged over 1, 4, 16... rows."""
+    changes: Floats
+    """(tags, tags): the covariance of the offsets' changes over a few rows."""
+    sway: float
+    """A tag whose offset pulls at the position harder than this is left out of it."""
 
     @classmethod
     def fit(cls, sample: Floats, conditions: Flags, interval: int) -> Self:
@@ -64,12 +70,19 @@ class Relations:
         # Powers of four keep each span inside one run of the sample.
         spans = [span for span in (1, 4, 16, 64, 256, 1024) if span <= max(longest, 1)]
         covariances = np.array([_covariance(offsets, known, span) for span in spans])
-        return cls(mean, scale, conditions, axis, curves, float(low), float(high), covariances)
+        stride = -(-len(position) // _MOST_SPANS)
+        moves = offsets[:, _FEW_ROWS::stride] - offsets[:, :-_FEW_ROWS:stride]
+        changes = moves @ moves.T / moves.shape[1]
+        changes += np.diag((len(moves) / moves.shape[1]) * np.diag(changes) + _LEAST_WANDER**2)
+        pulls = np.abs(offsets[axis != 0] * axis[axis != 0, None]).max(axis=0)
+        sway = _SWAY * float(np.quantile(pulls, 0.998)) if np.count_nonzero(axis) > 2 else 1e100
+        ends = float(low), float(high)
+        return cls(mean, scale, conditions, axis, curves, *ends, covariances, changes, sway)
 
     @property
-    def shape(self) -> tuple[Floats, Floats, Floats, Floats, float, float]:
+    def shape(self) -> tuple[Floats, Floats, Floats, Floats, float, float, float]:
         """As `locate` takes it."""
-        return self.mean, self.scale, self.axis, self.curves, self.low, self.high
+        return self.mean, self.scale, self.axis, self.curves, self.low, self.high, self.sway
 
     @property
     def reach(self) -> float:
@@ -82,9 +95,18 @@ class Relations:
 
     def covariance(self, span: int = -1) -> Floats:
         """With the error in the position, which moves every tag along its curve."""
+        return self._anywhere(self.covariances[span])
+
+    def steps(self, change: Floats, alive: Flags) -> Floats:
+        """Per tag: its own step within a sudden change of the offsets, in standard errors."""
+        precision = np.linalg.inv(self._anywhere(self.changes)[np.ix_(alive, alive)])
+        found = np.zeros(len(alive))
+        found[alive] = precision @ change[alive] / np.sqrt(np.diag(precision))
+        return found
+
+    def _anywhere(self, covariance: Floats) -> Floats:
         slope = (self.curves[:, -1] - self.curves[:, 0]) / (self.high - self.low)
-        covariance: Floats = self.covariances[span] + np.outer(slope, slope)
-        return covariance
+        return np.asarray(covariance + np.outer(slope, slope))
 
     def readings(self, offsets: Floats, position: float) -> Floats:
         """The tags in their own units, at these offsets from the curves."""
@@ -173,22 +195,29 @@ def locate(
     curves: Floats,
     low: float,
     high: float,
+    sway: float,
     found: Floats,
 ) -> None:
     """Write one row's offsets from the curves into `found`, and its position after them."""
-    tags = len(mean)
-    total, weight = 0.0, 1e-9
-    for tag in range(tags):
-        found[tag] = (values[tag, row] - mean[tag]) / scale[tag]
-        if np.isfinite(found[tag]):
-            total += axis[tag] * found[tag]
-            weight += axis[tag] ** 2
-    found[tags] = total / weight
-    place = (found[tags] - low) / (high - low) * (_KNOTS - 1)
-    left = int(min(max(place, 0.0), _KNOTS - 2))
-    for tag in range(tags):
-        rise = curves[tag, left + 1] - curves[tag, left]
-        found[tag] -= curves[tag, left] + (place - left) * rise
+    tags, doubted = len(mean), -1
+    # One reading that is far off would drag the position, and so put every other tag off its curve.
+    for _ in range(2):
+        total, weight = 0.0, 1e-9
+        for tag in range(tags):
+            found[tag] = (values[tag, row] - mean[tag]) / scale[tag]
+            if np.isfinite(found[tag]) and tag != doubted:
+                total += axis[tag] * found[tag]
+                weight += axis[tag] ** 2
+        found[tags] = total / weight
+        place = (found[tags] - low) / (high - low) * (_KNOTS - 1)
+        left, hardest = int(min(max(place, 0.0), _KNOTS - 2)), sway
+        for tag in range(tags):
+            rise = curves[tag, left + 1] - curves[tag, left]
+            found[tag] -= curves[tag, left] + (place - left) * rise
+            if abs(axis[tag] * found[tag]) > hardest:
+                doubted, hardest = tag, abs(axis[tag] * found[tag])
+        if doubted < 0:
+            return
 
 
 @kernel
@@ -200,7 +229,8 @@ def _offsets_of_rows(
     curves: Floats,
     low: float,
     high: float,
+    sway: float,
     found: Floats,
 ) -> None:
     for row in range(len(found)):
-        locate(values, row, mean, scale, axis, curves, low, high, found[row])
+        locate(values, row, mean, scale, axis, curves, low, high, sway, found[row])

@@ -23,8 +23,9 @@ _OPENED, _WORSENED, _CLEARED, _NO_CHANGE = range(4)
 IS_OPEN, START, LAST_ALARM, ROWS, GRADE, NOW, _GATHERING, _BIN, _WAIT = range(9)
 # The totals.
 PEAK, _WEIGHT, _SQUARED_WEIGHT = range(3)
-# The vectors: the last three, then sums, each followed by its weights.
-_NEW, _BEFORE, _EARLIER, _LATELY, _RECENT, _WORST = 0, 1, 2, 3, 5, 7
+# The vectors: the last three, the means just before and after an event's onset, then sums, each
+# followed by its weights.
+_NEW, _BEFORE, _EARLIER, _CALM, _ONSET, _LATELY, _RECENT, _WORST = 0, 1, 2, 3, 4, 5, 7, 9
 # Per target, over the rows in alarm.
 LEAD, RESIDUAL, SIZE, COUNT = range(4)
 
@@ -34,6 +35,7 @@ _WILD = 5.0
 """In standard units. A reading further off must not haunt a later event."""
 _MILD = 0.5
 """Below this share of the tolerable, all stretches count much alike."""
+_CALM_ROWS = 8
 _EVERY_ROW = 256
 """An event's first rows are all sampled."""
 
@@ -43,7 +45,7 @@ def start(tags: int, targets: int, gauges: int) -> Memory:
     return {
         "counters": np.zeros(9, np.int64),
         "totals": np.zeros(3),
-        "vectors": np.zeros((9, tags + 1 + gauges)),
+        "vectors": np.zeros((11, tags + 1 + gauges)),
         "targets": np.zeros((4, targets)),
         **history.start(1 + gauges),
     }
@@ -60,6 +62,12 @@ def lately(memory: Memory) -> tuple[Floats, float]:
     return _mean(memory, _LATELY), max(memory["vectors"][_LATELY + 1].max(), 1.0)
 
 
+def onset(memory: Memory) -> Floats:
+    """How far the vector stepped when the event began; 0 where that is unknown."""
+    step = memory["vectors"][_ONSET] - memory["vectors"][_CALM]
+    return np.where(np.isfinite(step), step, 0.0)
+
+
 def _mean(memory: Memory, at: int) -> Floats:
     """NaN where half of the weight is missing."""
     sums, weights = memory["vectors"][at : at + 2]
@@ -74,6 +82,7 @@ def follow(
     score: Floats,
     leading: NDArray[np.int32],
     is_open: Flags,
+    steady: Flags,
     cleaned: Floats,
     expected: Floats,
     lines: Integers,
@@ -83,6 +92,7 @@ def follow(
     curves: Floats,
     low: float,
     high: float,
+    sway: float,
     reach: float,
     weights: Floats,
     tolerable: Floats,
@@ -102,7 +112,7 @@ def follow(
     counters[NOW] = time[-1]
     for row in range(first, len(time)):
         alarm = state[row] == ALARM
-        faulty = alarm or (score[row] > 1 and not counters[IS_OPEN])
+        faulty = alarm or (score[row] > 1 and steady[row] and not counters[IS_OPEN])
         if not counters[IS_OPEN] and not (faulty and counters[_GATHERING]):
             counters[ROWS] = 0
         counters[_GATHERING] = faulty
@@ -110,7 +120,7 @@ def follow(
         counters[_WAIT] = stride - 1 if due else counters[_WAIT] - 1
         sampled = faulty and (due or counters[ROWS] < _EVERY_ROW)
         if due or sampled:
-            locate(cleaned, row, mean, scale, axis, curves, low, high, new)
+            locate(cleaned, row, mean, scale, axis, curves, low, high, sway, new)
             for target in range(len(lines)):
                 new[tags + 1 + target] = cleaned[lines[target], row] - expected[target, row]
             for gauge in range(len(weights)):
@@ -118,13 +128,15 @@ def follow(
                 for at in range(weights.shape[1]):
                     total += weights[gauge, at] * new[at] if weights[gauge, at] else 0.0
                 new[weights.shape[1] + gauge] = total
-        if due and not np.isnan(score[row]):
+        if due and steady[row] and not np.isnan(score[row]):
             keep = max(1 - stride / (2 * memory), 0.5)
+            calm = 0.0 if faulty or counters[IS_OPEN] else 1 / _CALM_ROWS
             for at in range(tags + 1):
                 there = np.isfinite(new[at])
                 offset = min(max(new[at], -_WILD), _WILD) if there else 0.0
                 vectors[_LATELY, at] = keep * vectors[_LATELY, at] + stride * offset
                 vectors[_LATELY + 1, at] = keep * vectors[_LATELY + 1, at] + stride * there
+                vectors[_CALM, at] += calm * there * (offset - vectors[_CALM, at])
             if time[row] // width != counters[_BIN]:
                 if pending[1, 0]:
                     close_bin(counters[_BIN], pending, bins, numbers)
@@ -138,12 +150,19 @@ def follow(
             return row, _CLEARED
         if not faulty:
             continue
+        # A run-down amid an event says nothing of its cause or size.
+        if counters[IS_OPEN] and counters[ROWS] > FEWEST_ROWS and not steady[row]:
+            counters[LAST_ALARM] = time[row]
+            continue
         if not counters[ROWS]:
             totals[:], targets[:], vectors[_RECENT:] = 0.0, 0.0, 0.0
             vectors[_BEFORE], vectors[_EARLIER] = new, new
         counters[ROWS] += 1
         if counters[ROWS] == FEWEST_ROWS:  # until now, a spike could not be told from the fault
             totals[_WEIGHT:], vectors[_RECENT:] = 0.0, 0.0
+        for at in range(tags if counters[ROWS] <= FEWEST_ROWS else 0):
+            earlier = vectors[_ONSET, at] if counters[ROWS] > 1 else 0.0
+            vectors[_ONSET, at] = earlier + (new[at] - earlier) / counters[ROWS]
         level = 0.0
         if sampled:
             rows = 1 if counters[ROWS] <= _EVERY_ROW else stride

@@ -1,13 +1,13 @@
 """From misfits to a verdict: which explanations stand, and whether they agree on a kind."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import log, sqrt
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from forewarn.arrays import Flags
+from forewarn.arrays import Flags, Floats
 from forewarn.diagnosis.signatures import Cone
 from forewarn.diagnosis.weighing import Misfits
 
@@ -55,6 +55,22 @@ class Verdict:
     def kind(self) -> str:
         kinds = {"equipment" if each.sensor is None else "sensor" for each in self.first}
         return kinds.pop() if len(kinds) == 1 else "undetermined"
+
+    def by_onset(self, explained: Floats) -> "Verdict":
+        """Of tied sensors, such as twins, one whose own step clearly began the event comes first.
+
+        `explained` is, per tag, the misfit at the onset that a step in it removes.
+        """
+        tied = [each.sensor for each in self.first if each.sensor is not None]
+        best = max(tied, key=explained.__getitem__)
+        if explained[best] < explained[tied[0]] + _TIE:
+            return self
+        swap = {best: tied[0], tied[0]: best}
+        ranking = (
+            replace(each, sensor=swap[each.sensor]) if each.sensor in swap else each
+            for each in self.ranking
+        )
+        return Verdict(tuple(ranking), self.ties)
 
 
 def decide(misfits: Misfits, cones: Sequence[Cone], exposed: Flags) -> Verdict:

@@ -86,6 +86,7 @@ class Episodes:
                 scored.score,
                 scored.leading,
                 scored.open,
+                scored.steady,
                 scored.cleaned,
                 scored.expected,
                 *self._settings,
@@ -122,8 +123,12 @@ class Episodes:
         lead = int(per_target[tally.LEAD].argmax())
         tag, found = self.targets[lead], self._findings(memory, counters, lead)
         sensor, deviation = found.pop("sensor", None), found.pop("bias", 0.0)
-        if sensor in self.targets or found.get("kind") == "sensor":
+        if found.get("kind") == "sensor":
             tag = sensor
+        elif sensor in self.targets:
+            # A leading tag whose own reading stepped too is no mere echo of the sensor's fault.
+            steps = np.abs(tally.onset(memory))[[self.tags.index(tag), self.tags.index(sensor)]]
+            tag = tag if steps[0] > max(steps[1] / 2, 1.0) else sensor
         if tag in self.targets:
             _, total, _, rows = per_target[:, self.targets.index(tag)]
             deviation = total / max(rows, 1)
@@ -153,7 +158,7 @@ class Episodes:
             found |= self._outlook.findings(memory, sizes, lead, counters[tally.NOW])
             if counters[tally.ROWS] < 2 * self.memory:
                 stretches.append(tally.lately(memory))
-        return found | self._diagnoser.findings(stretches)
+        return found | self._diagnoser.findings(stretches, tally.onset(memory))
 
     def saved(self) -> Saved:
         return asdict(replace(self, asset=None))

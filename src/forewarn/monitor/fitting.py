@@ -20,11 +20,14 @@ from forewarn.monitor.methods import RULES
 from forewarn.monitor.preparing import Prepared, prepare
 from forewarn.monitor.request import Request
 from forewarn.monitor.suspects import suspect_spans
+from forewarn.monitor.sweeps import Sweeps
 from forewarn.threads import one_blas_thread
 
 _CLEANING_ROUNDS = 3
 _LEAST_KEPT = 0.75
 """The share of the healthy rows that is kept however many stretches look suspect."""
+_LEAST_RUNNING = 0.4
+"""With less left between them, run-ups and run-downs are how the machine works."""
 
 
 def learn(recording: Recording, request: Request, options: ReadOptions) -> Learned:
@@ -46,15 +49,19 @@ def learn_from(
     recording, asset = healthy.recording, request.asset
     tags = _candidates(recording, request)
     whole = prepared = prepare(healthy, request, tags)
+    raw_rows, running = whole.raw_rows, healthy.without(whole.stops)
+    if whole.stops and _leaves_enough(running, whole, _LEAST_RUNNING):
+        whole = prepared = prepare(running, request, tags)
+    else:
+        running = healthy
     model = _fit_model(prepared.training, request)
     suspect: list[Span] = []
     for _ in range(0 if trusting else _CLEANING_ROUNDS):
         found = suspect_spans(model.misfits) if model.misfits else []
         trial = merged([*suspect, *found])
-        kept = healthy.without(trial).share_of(whole.training.sample.time)
-        if trial == suspect or kept < _LEAST_KEPT or kept * whole.training.rows < 1.2 * FEWEST_ROWS:
+        if trial == suspect or not _leaves_enough(running.without(trial), whole, _LEAST_KEPT):
             break
-        suspect, prepared = trial, prepare(healthy.without(trial), request, tags)
+        suspect, prepared = trial, prepare(running.without(trial), request, tags)
         model = _fit_model(prepared.training, request)
 
     cleaner, training = prepared.cleaner, prepared.training
@@ -77,18 +84,24 @@ def learn_from(
         set_aside=prepared.set_aside,
         notes=[],
     )
-    origin.notes.extend(caveats(origin, request.method, 1 - whole.training.rows / whole.raw_rows))
+    origin.notes.extend(caveats(origin, request.method, 1 - whole.training.rows / raw_rows))
     return Learned(
         origin,
         request.method,
         tuple(training.tags[line] for line in training.targets),
         cleaner,
         _familiarity(prepared, model),
+        Sweeps.fit(training.sample.values[: len(cleaner.tags)], cleaner.transit, training.step),
         model,
         _fit_rule(model, training, request),
         Episodes.fit(training, training.sample, asset, units=origin.units, timed=origin.timed),
         prepared.raw,
     )
+
+
+def _leaves_enough(part: HealthyRows, whole: Prepared, least: float) -> bool:
+    kept = part.share_of(whole.training.sample.time)
+    return kept >= least and kept * whole.training.rows >= 1.2 * FEWEST_ROWS
 
 
 def _candidates(recording: Recording, request: Request) -> tuple[str, ...]:

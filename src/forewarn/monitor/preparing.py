@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from forewarn import progress
+from forewarn.alarms.states import OFF
 from forewarn.arrays import Flags, Floats
 from forewarn.data.clock import usual_step
 from forewarn.data.rows import Rows
+from forewarn.data.spans import Span
 from forewarn.errors import DataError
 from forewarn.models.base import Training
 from forewarn.monitor.cleaning import Cleaner, stopped_by_rule, with_running_tag
@@ -16,7 +18,7 @@ from forewarn.monitor.healthy import HealthyRows, usable_rows
 from forewarn.monitor.request import Request
 from forewarn.monitor.sampling import sample_rows
 from forewarn.monitor.screening import Screen
-from forewarn.monitor.stops import Transit
+from forewarn.monitor.stops import Transit, stop_spans
 from forewarn.monitor.triage import set_aside
 from forewarn.signals.filters import Filter
 from forewarn.signals.selection import select
@@ -32,6 +34,7 @@ class Prepared:
     raw: Rows
     """A sample of the healthy rows as read, in the order of `cleaner.reads`."""
     raw_rows: int
+    stops: list[Span]
 
 
 def prepare(healthy: HealthyRows, request: Request, tags: tuple[str, ...]) -> Prepared:
@@ -40,7 +43,8 @@ def prepare(healthy: HealthyRows, request: Request, tags: tuple[str, ...]) -> Pr
     healthy.require(raw_rows, healthy.recording.step)
     cleaner, unusable = _fit_cleaner(healthy, request, tags, raw, whole=len(raw) == raw_rows)
     raw = Rows(raw.time, raw.values[[reads.index(tag) for tag in cleaner.reads]])
-    sample = usable_rows(cleaner.step(cleaner.start(), raw)[0])
+    cleaned, condition = cleaner.step(cleaner.start(), raw)
+    sample = usable_rows(cleaned)
     rows = len(sample) * raw_rows // len(raw)
     healthy.require(rows, cleaner.screen.interval, _LIVE)
     known = (~np.isnan(sample.values[len(cleaner.tags) :])).mean(axis=1)
@@ -74,7 +78,7 @@ def prepare(healthy: HealthyRows, request: Request, tags: tuple[str, ...]) -> Pr
         sample=sample,
         seed=int(request.seed),
     )
-    return Prepared(cleaner, training, unusable, raw, raw_rows)
+    return Prepared(cleaner, training, unusable, raw, raw_rows, stop_spans(raw, condition == OFF))
 
 
 def _fit_cleaner(

@@ -1,8 +1,8 @@
 """Everything that scoring found out about one chunk."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from numpy import int32
+from numpy import empty, int32
 from numpy.typing import NDArray
 
 from forewarn.alarms.base import Assessment
@@ -32,6 +32,8 @@ class Scored:
     """(targets, rows), in engineering units."""
     assessment: Assessment
     """Per statistic of the model: its score, its smoothed value and the limit on that."""
+    steady: Flags = field(default_factory=lambda: empty(0, bool))
+    """Whether a row tells of the machine's health, as those around a stop do not."""
 
     def __len__(self) -> int:
         return len(self.time)

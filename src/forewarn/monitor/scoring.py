@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from forewarn import progress
-from forewarn.alarms import states
+from forewarn.alarms import aftermath, states
 from forewarn.alarms.events import Event, Update
 from forewarn.arrays import Flags, Memory, Stamps, kernel
 from forewarn.data.clock import show_time
@@ -17,6 +17,7 @@ from forewarn.models.base import Prediction
 from forewarn.monitor.learned import Learned
 from forewarn.monitor.sampling import chunk_rows
 from forewarn.monitor.scored import Scored
+from forewarn.monitor.screening import review_unsure
 from forewarn.monitor.views import Views
 from forewarn.threads import ahead, one_blas_thread
 
@@ -40,6 +41,9 @@ class Scorer:
             "model": learned.model.start(),
             "rule": learned.rule.start(),
             "states": states.start(len(self._views.statistics)),
+            "aftermath": aftermath.start(len(self._views.statistics)),
+            "watched": np.full(len(learned.targets), np.nan),
+            "sweeps": learned.sweeps.start(),
             "episodes": learned.episodes.start(),
         }
         owners = [statistic.target for statistic in self._views.statistics]
@@ -64,15 +68,16 @@ class Scorer:
         learned, memory = self.learned, self.memory
         rows, cleaned, condition, new, prediction = predicted
         assessment = learned.rule.step(memory["rule"], rows.time, prediction)
-        verdicts = states.judge(
-            memory["states"],
-            rows.time,
-            self._views.merge(prediction, assessment),
-            condition,
-            learned.rule.timing,
-            learned.origin.interval,
-        )
+        scores = self._views.merge(prediction, assessment)
+        top = np.fmax.reduce(scores, axis=0)
+        timing, interval = learned.rule.timing, learned.origin.interval
         actual = rows.values.take(learned.target_lines, axis=0)
+        review_unsure(condition, scores, actual, memory["watched"], new)
+        over = top > timing.release
+        learned.sweeps.step(memory["sweeps"], cleaned, over, condition, learned.cleaner.transit)
+        aftermath.allow_for_settling(memory["aftermath"], top, condition, interval)
+        aftermath.allow_for_echoes(memory["aftermath"], rows.time, scores, top, timing)
+        verdicts = states.judge(memory["states"], rows.time, scores, condition, timing, interval)
         leading = self._owners.take(verdicts.leader)
         if self._has_shared:
             spread = (learned.familiarity.high - learned.familiarity.low)[learned.target_lines]
@@ -90,6 +95,7 @@ class Scorer:
             actual,
             prediction.expected,
             assessment,
+            condition < states.IN_TRANSIT,
         )
         return scored, learned.episodes.step(memory["episodes"], scored)
 

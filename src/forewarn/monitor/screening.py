@@ -5,14 +5,19 @@ from typing import Self
 
 import numpy as np
 
-from forewarn.alarms.states import NORMAL, OFF, Codes
-from forewarn.arrays import DAY, HOUR, Flags, Floats, Integers, Memory, Stamps, kernel
+from forewarn.alarms.states import IN_TRANSIT, NORMAL, OFF, UNFAMILIAR, UNSURE, Codes
+from forewarn.arrays import DAY, HOUR, MINUTE, Flags, Floats, Integers, Memory, Stamps, kernel
 from forewarn.data.rows import Rows
 from forewarn.monitor.sampling import RUN
 from forewarn.monitor.stops import stop_levels
 
 _RUN_MARGIN = 4
 _SHORTEST_FREEZE = 6
+_FREEZING = 8
+"""Rows before a reading counts as frozen in which it may mislead the model. The rule's memory of
+that lasts as long, or for an on-delay."""
+_SELDOM = 300
+"""A tag that nearly freezes twice within this many rows does so by habit."""
 _NO_FLAGS = np.zeros((0, 0), bool)
 
 
@@ -50,11 +55,12 @@ class Screen:
         return {
             "last": np.full(tags, np.nan),
             "unchanged": np.zeros(tags + 1, np.int64),
+            "freezes": np.full((tags, 2), -(2**62)),
             "clock": np.zeros(3, np.int64),
         }
 
     def step(self, memory: Memory, rows: Rows, stopped: Flags | None) -> tuple[Floats, Codes]:
-        """The readings, NaN where frozen or off, and each row's condition: normal or off."""
+        """The readings, NaN where frozen or off, and each row's condition."""
         return _screen(
             rows.time,
             rows.values,
@@ -65,8 +71,27 @@ class Screen:
             self.collapse,
             memory["last"],
             memory["unchanged"],
+            memory["freezes"],
             memory["clock"],
         )
+
+
+def review_unsure(
+    condition: Codes, scores: Floats, watched: Floats, before: Floats, new: Flags
+) -> None:
+    """A freezing tag is no excuse where it has the highest score: the alarm is about that tag.
+
+    `watched` holds the targets' readings, and `before` those of the row before, which is updated.
+    """
+    rows = np.flatnonzero(condition == UNSURE)
+    leader = np.nan_to_num(scores[: len(watched), rows]).argmax(axis=0)
+    own = watched[leader, rows] == np.where(rows > 0, watched[leader, rows - 1], before[leader])
+    condition[rows] = np.where(
+        new[:, rows].any(axis=0),
+        np.where(own, UNFAMILIAR, IN_TRANSIT),
+        np.where(own, NORMAL, UNSURE),
+    )
+    before[:] = watched[:, -1]
 
 
 def _longest_usual_run(same: Flags) -> int:
@@ -86,6 +111,7 @@ def _screen(
     collapse: Floats,
     last: Floats,
     unchanged: Integers,
+    freezes: Integers,
     clock: Integers,
 ) -> tuple[Floats, Codes]:
     interval, quorum, settle = settings
@@ -97,10 +123,14 @@ def _screen(
     clock[0], clock[2] = time[-1], 1
     live = np.empty((tags, rows))
     moved, repeated = np.zeros(rows, np.int32), np.zeros(rows, np.int32)
-    collapsed = np.zeros(rows, np.int32)
+    collapsed, freezing = np.zeros(rows, np.int32), np.zeros(rows, np.bool_)
+    nearly = np.empty(rows, np.bool_)
+    lingers = min(max(_FREEZING * interval, 10 * MINUTE), 3 * _FREEZING * interval)
     for tag in range(tags):
         line, out, level = values[tag], live[tag], collapse[tag]
         before, flat, longest = last[tag], unchanged[tag], frozen_after[tag]
+        earliest = max(longest // 3, longest - _FREEZING * interval)
+        latest = longest + lingers
         for row in range(rows):
             collapsed[row] += abs(line[row]) < level
         # Written without branches: whether a quantised reading repeats cannot be predicted.
@@ -114,7 +144,10 @@ def _screen(
             moved[row] += changed
             before = value if value == value else before
             out[row] = np.nan if flat >= longest else value
+            nearly[row] = fresh & (flat >= earliest) & (flat < latest)
         last[tag], unchanged[tag] = before, flat
+        if nearly.any():
+            _mark_freezing(time, nearly, interval, freezes[tag], freezing)
     condition = np.full(rows, NORMAL, np.int8)
     for row in range(rows):
         if moved[row]:
@@ -124,10 +157,28 @@ def _screen(
         if stopped[row] or collapsed[row] >= quorum:
             clock[1] = min(max(clock[1] + passed[row], 6 * interval), settle)
             condition[row] = OFF
+        elif clock[1] > 0 and moved[row] + repeated[row] == 0 and np.isnan(values[:, row]).all():
+            clock[1] = min(clock[1] + passed[row], settle)  # nothing says that it has restarted
         elif clock[1] > 0:
             clock[1] = max(clock[1] - passed[row], 0)
             condition[row] = OFF
+        elif freezing[row]:
+            condition[row] = UNSURE
         if condition[row] == OFF or unchanged[tags] >= frozen_after[tags]:
             for tag in range(tags):
                 live[tag, row] = np.nan
     return live, condition
+
+
+@kernel
+def _mark_freezing(
+    time: Stamps, nearly: Flags, interval: int, memory: Integers, freezing: Flags
+) -> None:
+    """`memory` holds when the tag was last nearly frozen, and whether that was out of character."""
+    for row in range(len(time)):
+        if nearly[row]:
+            passed = abs(time[row] - memory[0])
+            if passed > 2 * interval:
+                memory[1] = passed > _SELDOM * interval
+            memory[0] = time[row]
+            freezing[row] |= memory[1] > 0

@@ -5,8 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from forewarn.alarms.states import IN_TRANSIT, NORMAL, Codes
-from forewarn.arrays import MINUTE, Floats, Integers, Memory, Stamps, kernel
+from forewarn.alarms.states import IN_TRANSIT, OFF, Codes
+from forewarn.arrays import MINUTE, Flags, Floats, Integers, Memory, Stamps, kernel
+from forewarn.data.rows import Rows
+from forewarn.data.spans import Span, merged
+from forewarn.monitor.suspects import runs_of
 
 _COLLAPSED = 0.15
 """A flow, pressure or load below this share of its usual high level has collapsed."""
@@ -40,6 +43,29 @@ def stop_levels(sample: Floats) -> tuple[Floats, int]:
         if alone.max() <= 0.02:
             return levels, quorum
         levels[alone.argmax()] = -np.inf
+
+
+def stop_spans(raw: Rows, off: Flags) -> list[Span]:
+    """Each stop, from where its run-down began to where its run-up ended."""
+    if not off.any() or off.all():
+        return []
+    usual = np.nan_to_num(np.nanmedian(raw.values[:, ~off], axis=1, keepdims=True))
+    shares = np.divide(raw.values, usual, out=np.full_like(raw.values, np.nan), where=usual > 0)
+    level = np.nan_to_num(np.clip(shares, 0, 2), nan=1.0).mean(axis=0)
+    spans = []
+    for first, stop in runs_of(off):
+        first -= _climb(level[:first][::-1])
+        stop += _climb(level[stop:])
+        spans.append(Span(int(raw.time[first]), int(raw.time[stop - 1])))
+    return merged(spans)
+
+
+def _climb(level: Floats) -> int:
+    """For how many rows the level goes on rising, through noise."""
+    top = 0
+    while len(ahead := level[top + 1 : top + 1 + max(top // 8, 4)]) and ahead.max() > level[top]:
+        top += 1 + int(ahead.argmax())
+    return top
 
 
 @dataclass(frozen=True)
@@ -102,5 +128,5 @@ def _mark_transit(
                 before[tag] = value
             swept = max(rising, falling) >= quorum
             clock[0], clock[1] = time[row], _CALM_PERIODS if swept else max(clock[1] - 1, 0)
-        if clock[1] and condition[row] == NORMAL:
+        if clock[1] and condition[row] != OFF:
             condition[row] = IN_TRANSIT

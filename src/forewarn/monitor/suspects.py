@@ -32,17 +32,18 @@ def suspect_spans(misfits: Rows) -> list[Span]:
     stretches = [
         (line[first:stop].max(), first, stop)
         for line in apart[apart.max(axis=1) > 1]
-        for first, stop in _runs(line > _EDGE)
+        for first, stop in runs_of(line > _EDGE)
     ]
     suspect = np.zeros(len(misfits), bool)
     for peak, first, stop in sorted(stretches, reverse=True):
         part = slice(max(first - _MARGIN, 0), stop + _MARGIN)
         if peak > 1 and suspect.sum() + (~suspect[part]).sum() <= _MOST * len(suspect):
             suspect[part] = True
-    return [Span(int(misfits.time[a]), int(misfits.time[b - 1])) for a, b in _runs(suspect)]
+    return [Span(int(misfits.time[a]), int(misfits.time[b - 1])) for a, b in runs_of(suspect)]
 
 
-def _runs(flags: Flags) -> list[list[int]]:
+def runs_of(flags: Flags) -> list[list[int]]:
+    """The first row and the stop of each run of set flags."""
     edges = np.flatnonzero(np.diff(flags, prepend=0, append=0))
     runs: list[list[int]] = edges.reshape(-1, 2).tolist()
     return runs
