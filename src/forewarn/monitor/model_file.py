@@ -58,6 +58,7 @@ def _check_sizes(learned: Learned) -> None:
     require(episodes, "tags relations.mean relations.scale relations.axis", tags)
     require(episodes, "targets", targets)
     require(episodes, "relations.curves", tags, knots)
+    require(episodes, "relations.changes", tags, tags)
     require(episodes, "gauges.tolerable", gauges)
     require(episodes, "gauges.weights", gauges - targets, tags + 1 + targets)
 
