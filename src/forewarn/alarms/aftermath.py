@@ -23,8 +23,7 @@ def start(statistics: int) -> Memory:
 
 def allow_for_settling(memory: Memory, top: Floats, condition: Codes, interval: int) -> None:
     """Mark the rows after a stop, until `top`, their highest score, is low or no longer falls."""
-    if memory["settling"][_STOPPED] or (condition == OFF).any():
-        _settle(memory["settling"], top, condition, interval)
+    _settle(memory["settling"], top, condition, interval)
 
 
 def allow_for_echoes(
@@ -32,7 +31,7 @@ def allow_for_echoes(
 ) -> None:
     """Lower `scores` as wider limits would. A faulty tag is an input of the others' models, and
     stays in their slow terms for a while after its own score has cleared."""
-    if timing.on_delay and len(scores) > 1 and (memory["source"][1] or (top > _LOUD).any()):
+    if timing.on_delay and len(scores) > 1:
         fading = timing.longest_rejoin / 2  # as the slowest average does
         _fade(memory["echoes"], memory["source"], time, scores, top, fading)
 

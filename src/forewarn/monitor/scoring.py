@@ -69,7 +69,7 @@ class Scorer:
         rows, cleaned, condition, new, prediction = predicted
         assessment = learned.rule.step(memory["rule"], rows.time, prediction)
         scores = self._views.merge(prediction, assessment)
-        top = np.fmax.reduce(scores, axis=0)
+        top = np.fmax.reduce(scores, axis=0) if len(scores) > 1 else scores[0]
         timing, interval = learned.rule.timing, learned.origin.interval
         actual = rows.values.take(learned.target_lines, axis=0)
         review_unsure(condition, scores, actual, memory["watched"], new)

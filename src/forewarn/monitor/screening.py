@@ -76,6 +76,7 @@ class Screen:
         )
 
 
+@kernel
 def review_unsure(
     condition: Codes, scores: Floats, watched: Floats, before: Floats, new: Flags
 ) -> None:
@@ -83,15 +84,21 @@ def review_unsure(
 
     `watched` holds the targets' readings, and `before` those of the row before, which is updated.
     """
-    rows = np.flatnonzero(condition == UNSURE)
-    leader = np.nan_to_num(scores[: len(watched), rows]).argmax(axis=0)
-    own = watched[leader, rows] == np.where(rows > 0, watched[leader, rows - 1], before[leader])
-    condition[rows] = np.where(
-        new[:, rows].any(axis=0),
-        np.where(own, UNFAMILIAR, IN_TRANSIT),
-        np.where(own, NORMAL, UNSURE),
-    )
-    before[:] = watched[:, -1]
+    for row in range(len(condition)):
+        if condition[row] != UNSURE:
+            continue
+        leader, top, strange = 0, -1.0, False
+        for target in range(min(len(watched), len(scores))):
+            if scores[target, row] > top:
+                leader, top = target, scores[target, row]
+        for tag in range(len(new)):
+            strange |= new[tag, row]
+        if watched[leader, row] == (watched[leader, row - 1] if row else before[leader]):
+            condition[row] = UNFAMILIAR if strange else NORMAL
+        elif strange:
+            condition[row] = IN_TRANSIT
+    for target in range(len(watched)):
+        before[target] = watched[target, -1]
 
 
 def _longest_usual_run(same: Flags) -> int:
@@ -130,7 +137,7 @@ def _screen(
         line, out, level = values[tag], live[tag], collapse[tag]
         before, flat, longest = last[tag], unchanged[tag], frozen_after[tag]
         earliest = max(longest // 3, longest - _FREEZING * interval)
-        latest = longest + lingers
+        latest, hits = longest + lingers, 0
         for row in range(rows):
             collapsed[row] += abs(line[row]) < level
         # Written without branches: whether a quantised reading repeats cannot be predicted.
@@ -145,8 +152,9 @@ def _screen(
             before = value if value == value else before
             out[row] = np.nan if flat >= longest else value
             nearly[row] = fresh & (flat >= earliest) & (flat < latest)
+            hits += nearly[row]
         last[tag], unchanged[tag] = before, flat
-        if nearly.any():
+        if hits:
             _mark_freezing(time, nearly, interval, freezes[tag], freezing)
     condition = np.full(rows, NORMAL, np.int8)
     for row in range(rows):

@@ -21,8 +21,8 @@ _RARE = 0.995
 _MARGIN = 1.2
 """On a rare healthy change. It is small because many tags must pass it, and twice in a row."""
 _MOST_CHANGES = 2048
-_EVERY = 8
-"""After twice this many rows over the limit, only one row in this many is looked at."""
+_EVERY = 16
+"""After this many rows over the limit, only one row in as many is looked at."""
 
 
 @dataclass(frozen=True)
@@ -71,21 +71,12 @@ class Sweeps:
         self, memory: Memory, rows: Rows, over: Flags, condition: Codes, transit: Transit
     ) -> None:
         """Mark `condition`. `rows` are cleaned, and `over` is where a score is over its limit."""
-        time, values, kept = rows.time, rows.values[: len(transit.low)], len(memory["time"])
-        if over.any() or memory["clock"].any():
-            limits = self.windows, self.brisk, self.unusual, self.precisions, self.discords
-            _mark_sweeps(
-                np.concatenate((memory["time"], time)),
-                np.concatenate((memory["values"], values), axis=1),
-                over,
-                condition,
-                (transit.period // int(self.windows[0]), transit.quorum),
-                transit.low,
-                *limits,
-                memory["clock"],
-            )
-        memory["time"] = np.concatenate((memory["time"], time[-kept:]))[-kept:]
-        memory["values"] = np.concatenate((memory["values"], values[:, -kept:]), axis=1)[:, -kept:]
+        limits = self.windows, self.brisk, self.unusual, self.precisions, self.discords
+        settings = transit.period // int(self.windows[0]), transit.quorum
+        state = memory["time"], memory["values"], memory["clock"]
+        _mark_sweeps(
+            rows.time, rows.values, over, condition, settings, transit.low, *limits, *state
+        )
 
 
 @kernel
@@ -101,26 +92,32 @@ def _mark_sweeps(
     unusual: Floats,
     precisions: Floats,
     discords: Floats,
+    old_time: Stamps,
+    old: Floats,
     clock: Integers,
 ) -> None:
-    """`time` and `values` begin with earlier rows. `clock` counts the rows over the limit, and
-    those for which the mark stays."""
+    """`old` holds the rows before these, so a negative row number is one of its own. `clock` counts
+    the rows over the limit, and those for which the mark stays."""
     interval, quorum = settings
     change = np.empty(len(low))
-    for row in range(len(over)):
-        now = row + len(time) - len(over)
+    for row in range(len(time)):
+        if not (over[row] or clock[0] or clock[1]):
+            continue
         clock[0], clock[1] = (clock[0] + 1) * over[row], max(clock[1] - 1, 0)
-        due = clock[0] > 0 and (clock[0] < 2 * _EVERY or clock[1] or clock[0] % _EVERY == 0)
+        due = clock[0] > 0 and (clock[0] < _EVERY or clock[1] or clock[0] % _EVERY == 0)
         for look in range(len(windows) if due else 0):
             rows = windows[look]
-            if time[now] - time[now - 2 * rows] > 4 * rows * interval:
+            first = row - 2 * rows
+            if time[row] - (time[first] if first >= 0 else old_time[first]) > 4 * rows * interval:
                 break
             down = up = True
-            for end in (now, now - rows):
+            for end in (row, row - rows):
+                begin = end - rows
                 sinking = lifting = falling = rising = dead = 0
                 for tag in range(len(low)):
-                    moved = values[tag, end] - values[tag, end - rows]
-                    least = brisk[look, tag] if values[tag, now] < low[tag] else unusual[look, tag]
+                    moved = values[tag, end] if end >= 0 else old[tag, end]
+                    moved -= values[tag, begin] if begin >= 0 else old[tag, begin]
+                    least = brisk[look, tag] if values[tag, row] < low[tag] else unusual[look, tag]
                     sinking += moved < -brisk[look, tag]
                     lifting += moved > brisk[look, tag]
                     falling += moved < -least
@@ -137,6 +134,11 @@ def _mark_sweeps(
                 clock[1] = max(clock[1], rows + 1)
         if clock[1] and condition[row] != OFF:
             condition[row] = IN_TRANSIT
+    for place in range(len(old_time)):
+        row = len(time) - len(old_time) + place
+        old_time[place] = time[row] if row >= 0 else old_time[row]
+        for tag in range(len(low)):
+            old[tag, place] = values[tag, row] if row >= 0 else old[tag, row]
 
 
 @kernel
