@@ -7,9 +7,9 @@ from forewarn.alarms.states import IN_TRANSIT, NORMAL, OFF, UNFAMILIAR, UNSURE, 
 from forewarn.arrays import HOUR, Floats, Memory, Stamps, kernel
 
 _STEADY = 0.1
-"""A score whose mean falls by less than this share from block to block has settled."""
-_LONGEST_BLOCK = 2 * HOUR
-_STOPPED, _CALM, _FILLED, _SUM, _EARLIER, _ALIKE = range(6)
+"""What falls by less than this share from block to block has settled."""
+_USUAL_BLOCK, _LONGEST_BLOCK = HOUR // 2, 2 * HOUR
+_STOPPED, _CALM, _FILLED, _ALIKE, _SCORE, _SIZE, _EARLIER_SCORE, _EARLIER_SIZE = range(8)
 
 _LOUD = 4.0
 _ECHO = 3.0
@@ -18,12 +18,18 @@ _LOUDEST_ECHO = 10.0
 
 
 def start(statistics: int) -> Memory:
-    return {"settling": np.zeros(6), "echoes": np.zeros(statistics), "source": np.zeros(3)}
+    return {"settling": np.zeros(8), "echoes": np.zeros(statistics), "source": np.zeros(3)}
 
 
-def allow_for_settling(memory: Memory, top: Floats, condition: Codes, interval: int) -> None:
-    """Mark the rows after a stop, until `top`, their highest score, is low or no longer falls."""
-    _settle(memory["settling"], top, condition, interval)
+def allow_for_settling(
+    memory: Memory, top: Floats, statistics: Floats, shifts: Floats, condition: Codes, interval: int
+) -> None:
+    """Mark the rows after a stop, until `top`, their highest score, is low or nothing falls.
+
+    Widened limits narrow as the machine warms, so the `statistics` may fall while the score does
+    not. They count in `shifts`, the smallest that the rule detects.
+    """
+    _settle(memory["settling"], top, statistics, shifts, condition, interval)
 
 
 def allow_for_echoes(
@@ -37,26 +43,39 @@ def allow_for_echoes(
 
 
 @kernel
-def _settle(settling: Floats, top: Floats, condition: Codes, interval: int) -> None:
+def _settle(
+    settling: Floats,
+    top: Floats,
+    statistics: Floats,
+    shifts: Floats,
+    condition: Codes,
+    interval: int,
+) -> None:
     for row in range(len(top)):
         if condition[row] == OFF:
             settling[_CALM:] = 0.0
         if condition[row] == OFF or (settling[_STOPPED] and np.isnan(top[row])):
-            settling[_STOPPED] += interval * (settling[_EARLIER] == 0)
+            settling[_STOPPED] += interval * (settling[_EARLIER_SCORE] == 0)
             continue
         if not settling[_STOPPED]:
             continue
         # A longer stop leaves the machine colder, and slower to settle.
-        block = max(min(settling[_STOPPED] / 8, _LONGEST_BLOCK), 6 * interval)
+        stopped = settling[_STOPPED]
+        block = max(min(stopped / 8, _LONGEST_BLOCK), min(stopped, _USUAL_BLOCK), 6 * interval)
         calm = top[row] < 1 and condition[row] == NORMAL
         settling[_CALM] = settling[_CALM] + interval if calm else 0.0
         settling[_FILLED] += interval
-        settling[_SUM] += interval * top[row]
+        settling[_SCORE] += top[row]
+        for statistic in range(len(shifts)):
+            size = abs(statistics[statistic, row]) / shifts[statistic]
+            settling[_SIZE] += size if size > 0 else 0.0
         if settling[_FILLED] >= block:
-            mean, earlier = settling[_SUM] / settling[_FILLED], settling[_EARLIER]
-            alike = earlier > 0 and mean > (1 - _STEADY) * earlier and condition[row] != IN_TRANSIT
+            alike = condition[row] != IN_TRANSIT
+            for now, earlier in ((_SCORE, _EARLIER_SCORE), (_SIZE, _EARLIER_SIZE)):
+                alike &= settling[now] > (1 - _STEADY) * settling[earlier] > 0
+                settling[now], settling[earlier] = 0.0, settling[now]
             settling[_ALIKE] = settling[_ALIKE] + 1 if alike else 0.0
-            settling[_FILLED], settling[_SUM], settling[_EARLIER] = 0.0, 0.0, mean
+            settling[_FILLED] = 0.0
         if settling[_CALM] >= block or settling[_ALIKE] >= 2:
             settling[_STOPPED] = 0.0
         elif condition[row] == NORMAL:

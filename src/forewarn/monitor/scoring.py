@@ -46,6 +46,8 @@ class Scorer:
             "sweeps": learned.sweeps.start(),
             "episodes": learned.episodes.start(),
         }
+        shifts = [learned.rule.reach(at).shift for at in range(len(self._views.statistics))]
+        self._shifts = np.maximum(shifts, 1e-300)
         owners = [statistic.target for statistic in self._views.statistics]
         # The last entry serves a row with no leader; -2 marks a statistic of the whole machine.
         self._owners = np.array([*(-2 if at is None else at for at in owners), -1], np.int32)
@@ -73,9 +75,10 @@ class Scorer:
         timing, interval = learned.rule.timing, learned.origin.interval
         actual = rows.values.take(learned.target_lines, axis=0)
         review_unsure(condition, scores, actual, memory["watched"], new)
-        over = top > timing.release
-        learned.sweeps.step(memory["sweeps"], cleaned, over, condition, learned.cleaner.transit)
-        aftermath.allow_for_settling(memory["aftermath"], top, condition, interval)
+        learned.sweeps.step(memory["sweeps"], cleaned, top > 1, condition, learned.cleaner.transit)
+        aftermath.allow_for_settling(
+            memory["aftermath"], top, prediction.statistics, self._shifts, condition, interval
+        )
         aftermath.allow_for_echoes(memory["aftermath"], rows.time, scores, top, timing)
         verdicts = states.judge(memory["states"], rows.time, scores, condition, timing, interval)
         leading = self._owners.take(verdicts.leader)

@@ -131,13 +131,11 @@ def _screen(
     live = np.empty((tags, rows))
     moved, repeated = np.zeros(rows, np.int32), np.zeros(rows, np.int32)
     collapsed, freezing = np.zeros(rows, np.int32), np.zeros(rows, np.bool_)
-    nearly = np.empty(rows, np.bool_)
+    flats = np.empty(rows, np.int64)
     lingers = min(max(_FREEZING * interval, 10 * MINUTE), 3 * _FREEZING * interval)
     for tag in range(tags):
         line, out, level = values[tag], live[tag], collapse[tag]
         before, flat, longest = last[tag], unchanged[tag], frozen_after[tag]
-        earliest = max(longest // 3, longest - _FREEZING * interval)
-        latest, hits = longest + lingers, 0
         for row in range(rows):
             collapsed[row] += abs(line[row]) < level
         # Written without branches: whether a quantised reading repeats cannot be predicted.
@@ -151,10 +149,14 @@ def _screen(
             moved[row] += changed
             before = value if value == value else before
             out[row] = np.nan if flat >= longest else value
-            nearly[row] = fresh & (flat >= earliest) & (flat < latest)
-            hits += nearly[row]
+            flats[row] = flat
         last[tag], unchanged[tag] = before, flat
-        if hits:
+        earliest = max(longest // 3, longest - _FREEZING * interval)
+        flattest = 0
+        for row in range(rows):
+            flattest = max(flattest, flats[row])
+        if flattest >= earliest:
+            nearly = (flats >= earliest) & (flats < longest + lingers) & (line == line)
             _mark_freezing(time, nearly, interval, freezes[tag], freezing)
     condition = np.full(rows, NORMAL, np.int8)
     for row in range(rows):
