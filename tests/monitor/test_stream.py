@@ -70,3 +70,14 @@ def test_another_monitors_stream_is_refused(monitor, tmp_path):
     forewarn.fit(DATA[:500]).stream().save(tmp_path / "stream")
     with pytest.raises(forewarn.ModelFileError, match="no stream of this monitor"):
         monitor.stream(resume=tmp_path / "stream")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_freezes_of_every_length_are_found_alike_in_any_chunking(monitor, seed):
+    random, data = np.random.default_rng(seed), DATA[5000:6500]
+    for first, length in zip(range(20, 1450, 50), random.integers(1, 14, 29), strict=True):
+        data = changed(data, "outlet", first, first + length, to=data["outlet"][first])
+    stream = monitor.stream()
+    pushed = pl.concat(stream.push(part) for part in data.iter_slices(seed * 4 + 1))
+    assert_frame_equal(pushed, monitor.score(data).samples)
+    assert 10 < (pushed["state"] == "no_data").sum() < 120

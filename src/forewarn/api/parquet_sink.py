@@ -22,7 +22,7 @@ def parquet_sink(path: Path, schema: pl.Schema) -> Iterator[Callable[[pl.DataFra
     def write() -> None:
         source = register_io_source(lambda *_: frames(), schema=schema)
         with path.open("wb") as file:
-            source.sink_parquet(file)
+            source.sink_parquet(file, compression="snappy")
 
     def frames() -> Iterator[pl.DataFrame]:
         while (frame := waiting.get()) is not None:

@@ -22,6 +22,7 @@ from forewarn.monitor.stops import Transit, stop_spans
 from forewarn.monitor.triage import set_aside
 from forewarn.signals.filters import Filter
 from forewarn.signals.selection import select
+from forewarn.threads import ahead
 
 _LIVE = " with live readings of a running machine"
 
@@ -56,7 +57,7 @@ def prepare(healthy: HealthyRows, request: Request, tags: tuple[str, ...]) -> Pr
 
     def chunks() -> Iterator[Rows]:
         done = 0
-        for chunk in healthy.cleaned(cleaner) if len(raw) < raw_rows else [sample]:
+        for chunk in ahead(healthy.cleaned(cleaner)) if len(raw) < raw_rows else [sample]:
             yield chunk
             done += len(chunk)
             progress.advance("Learning", min(done / rows, 1.0))

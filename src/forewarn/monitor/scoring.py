@@ -1,6 +1,7 @@
 """The one scoring path. A batch is a stream with large chunks."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,11 +22,15 @@ from forewarn.monitor.screening import review_unsure
 from forewarn.monitor.views import Views
 from forewarn.threads import ahead, one_blas_thread
 
-Predicted = tuple[Rows, Rows, states.Codes, Flags, Prediction]
-"""The rows as read and as cleaned, their conditions, which tags are new, the model's output."""
-
 _FAST_ROWS = 30
 """This many rows in a row at twice the learned rate or more are another rate, not jitter."""
+
+
+class Cleaned(NamedTuple):
+    as_read: Rows
+    rows: Rows
+    condition: states.Codes
+    new: Flags
 
 
 class Scorer:
@@ -55,20 +60,22 @@ class Scorer:
 
     def step(self, rows: Rows) -> tuple[Scored, list[Update]]:
         """Score further rows of `learned.cleaner.reads`. A refusal leaves the memory as it was."""
-        return self.judge(self.predict(rows))
+        return self.judge(*self.predict(self.clean(rows)))
 
-    def predict(self, rows: Rows) -> Predicted:
-        """The first half of `step`. It shares no memory with the second, so it can run ahead."""
-        learned, memory = self.learned, self.memory
+    # The three parts of `step` share no memory, so each can run ahead of the next.
+
+    def clean(self, rows: Rows) -> Cleaned:
         self._admit(rows.time)
-        cleaned, condition = learned.cleaner.step(memory["cleaner"], rows)
-        new = learned.familiarity.step(cleaned.values, condition)
-        return rows, cleaned, condition, new, learned.model.step(memory["model"], cleaned)
+        cleaned, condition = self.learned.cleaner.step(self.memory["cleaner"], rows)
+        new = self.learned.familiarity.step(cleaned.values, condition)
+        return Cleaned(rows, cleaned, condition, new)
 
-    def judge(self, predicted: Predicted) -> tuple[Scored, list[Update]]:
-        """The second half of `step`."""
+    def predict(self, cleaned: Cleaned) -> tuple[Cleaned, Prediction]:
+        return cleaned, self.learned.model.step(self.memory["model"], cleaned.rows)
+
+    def judge(self, given: Cleaned, prediction: Prediction) -> tuple[Scored, list[Update]]:
         learned, memory = self.learned, self.memory
-        rows, cleaned, condition, new, prediction = predicted
+        rows, cleaned, condition, new = given
         assessment = learned.rule.step(memory["rule"], rows.time, prediction)
         scores = self._views.merge(prediction, assessment)
         top = np.fmax.reduce(scores, axis=0) if len(scores) > 1 else scores[0]
@@ -137,12 +144,11 @@ def score_chunks(scorer: Scorer, recording: Recording) -> Iterator[tuple[Scored,
             f"The data lacks the watched tag '{target}'. {suggest(target, recording.tags)}"
         )
     reads, done = learned.cleaner.reads, 0
+    chunks = ahead(map(scorer.clean, recording.chunks(reads, chunk_rows(len(reads)))))
     with one_blas_thread():
-        for predicted in ahead(
-            map(scorer.predict, recording.chunks(reads, chunk_rows(len(reads))))
-        ):
-            yield scorer.judge(predicted)
-            done += len(predicted[0])
+        for cleaned, prediction in ahead(map(scorer.predict, chunks)):
+            yield scorer.judge(cleaned, prediction)
+            done += len(cleaned.rows)
             progress.advance("Scoring", done / recording.rows)
 
 

@@ -131,13 +131,24 @@ def _screen(
     live = np.empty((tags, rows))
     moved, repeated = np.zeros(rows, np.int32), np.zeros(rows, np.int32)
     collapsed, freezing = np.zeros(rows, np.int32), np.zeros(rows, np.bool_)
-    flats = np.empty(rows, np.int64)
+    flats, repeats = np.empty(rows, np.int64), np.empty(rows, np.bool_)
     lingers = min(max(_FREEZING * interval, 10 * MINUTE), 3 * _FREEZING * interval)
     for tag in range(tags):
         line, out, level = values[tag], live[tag], collapse[tag]
         before, flat, longest = last[tag], unchanged[tag], frozen_after[tag]
         for row in range(rows):
             collapsed[row] += abs(line[row]) < level
+        earliest = max(longest // 3, longest - _FREEZING * interval)
+        if len(held) == 0 and _is_lively(line, before, (earliest - flat) // interval, repeats):
+            for row in range(rows):
+                out[row] = line[row]
+                repeated[row] += repeats[row]
+                moved[row] += not repeats[row]
+            row, last[tag], unchanged[tag] = rows - 1, line[-1], 0
+            while row >= 0 and repeats[row]:
+                unchanged[tag] += min(passed[row], interval) + (0 if row else flat)
+                row -= 1
+            continue
         # Written without branches: whether a quantised reading repeats cannot be predicted.
         for row in range(rows):
             value = line[row]
@@ -151,7 +162,6 @@ def _screen(
             out[row] = np.nan if flat >= longest else value
             flats[row] = flat
         last[tag], unchanged[tag] = before, flat
-        earliest = max(longest // 3, longest - _FREEZING * interval)
         flattest = 0
         for row in range(rows):
             flattest = max(flattest, flats[row])
@@ -192,3 +202,23 @@ def _mark_freezing(
                 memory[1] = passed > _SELDOM * interval
             memory[0] = time[row]
             freezing[row] |= memory[1] > 0
+
+
+@kernel
+def _is_lively(line: Floats, before: float, run: int, repeats: Flags) -> bool:
+    """Whether no reading is missing and fewer than `run` in a row repeat. Fills in `repeats`."""
+    earlier, later, rest = line[:-1], line[1:], repeats[1:]
+    repeats[0], missing = line[0] == before, int(np.isnan(line[0]))
+    for row in range(len(later)):
+        rest[row] = later[row] == earlier[row]
+        missing += np.isnan(later[row])
+    # Any such run covers a row that lies `run` after a change, so the others need no look.
+    change = -1
+    while not missing and run > 0 and change + run < len(line):
+        row = change + run
+        while row > change and repeats[row]:
+            row -= 1
+        if row == change:
+            return False
+        change = row
+    return not missing and run > 0

@@ -12,7 +12,6 @@ from forewarn.models.auto import ridge
 from forewarn.models.auto.terms import Terms
 from forewarn.models.base import Training
 from forewarn.signals.correlation import effective_size
-from forewarn.threads import ahead
 
 FOLDS = 4
 
@@ -51,7 +50,7 @@ def fold_grams(training: Training, terms: Terms) -> tuple[Floats, Rows]:
     grams = np.zeros((FOLDS, terms.count, terms.count))
     memory, done, stride = terms.start(), 0, -(-training.rows // _MOST_ROWS)
     thinning, examples, times = -(-training.rows // (stride * _EXAMPLES)), [], []
-    for rows in ahead(training.chunks()):
+    for rows in training.chunks():
         for fold, *extent in folds(done, len(rows), training.rows):
             parts, stamps = [], []
             for first, stop in tiles(extent[0], extent[1], terms):

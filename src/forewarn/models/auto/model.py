@@ -14,10 +14,12 @@ from forewarn.models.auto.learning import FOLDS
 from forewarn.models.auto.terms import Design, Terms
 from forewarn.models.base import Model, Prediction, Statistic, Training
 
-_WITH_PHYSICS = 0.25
+_WITH_PHYSICS = 0.4
 """The share of the doubt beyond the learned range that is left where physics gives an estimate."""
 _BLIND = 0.5
 """A target has no verdict once its dead inputs take this share of its variance with them."""
+_LASTING = 5 / 3
+"""What a dead input took away is an error on every row, so it gets a limit's five sigma."""
 _CACHED_VALUES = 2_000_000
 
 
@@ -115,7 +117,7 @@ class Auto(Model):
                 design = terms.step(memory, rows, first, last)
                 for begin, end, (weights, slopes, lagged, lost) in self._stretches(design):
                     conclude(
-                        weights @ design.terms[:, begin:end],
+                        ridge.predict(weights, design.terms, begin, end),
                         design.terms,
                         design.cold,
                         first,
@@ -175,7 +177,7 @@ class Auto(Model):
         lags = [slice(2 + lag, None, per_tag) for lag in range(len(self.terms.lags))]
         lagged = np.sqrt([variance(full[:, lag], lag) for lag in lags]).reshape(-1, len(full))
         lost = variance(full - self.weights[0], slice(None))
-        lost[(lost > _BLIND) | ~inputs.any(axis=1)] = np.nan
+        lost = np.where((lost > _BLIND) | ~inputs.any(axis=1), np.nan, _LASTING**2 * lost)
         slopes = (
             full[:, 1::per_tag] * np.where(self.explained, _WITH_PHYSICS, 1.0)[:, None]
         ).T.copy()

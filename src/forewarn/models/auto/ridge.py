@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from forewarn.arrays import Flags, Floats, Integers
+from forewarn.arrays import Flags, Floats, Integers, kernel
+
+_FEW_OUTPUTS = 15
 
 
 def precision(gram: Floats, penalty: Floats) -> Floats:
@@ -45,3 +47,31 @@ def squared_error(gram: Floats, wanted: Integers, found: Floats) -> Floats:
     residual[np.arange(len(wanted)), wanted] += 1
     error: Floats = ((residual @ gram) * residual).sum(axis=1)
     return np.maximum(error, 0)
+
+
+def predict(weights: Floats, terms: Floats, begin: int, end: int) -> Floats:
+    """weights @ terms[:, begin:end]. With few outputs, BLAS spends most of its time on copying."""
+    if len(weights) > _FEW_OUTPUTS:
+        return weights @ terms[:, begin:end]
+    return _sparse_product(weights, terms, begin, end)
+
+
+@kernel
+def _sparse_product(weights: Floats, terms: Floats, begin: int, end: int) -> Floats:
+    """Skips the terms that have no weight, and takes the others four at a time."""
+    found = np.zeros((len(weights), end - begin))
+    used, size = np.zeros(len(terms) + 3, np.int64), np.zeros(len(terms) + 3)
+    for output in range(len(weights)):
+        count, line = 0, found[output]
+        for term in range(len(terms)):
+            if weights[output, term]:
+                used[count], size[count] = term, weights[output, term]
+                count += 1
+        size[count] = size[count + 1] = size[count + 2] = 0.0
+        for at in range(0, count, 4):
+            a, b = terms[used[at], begin:end], terms[used[at + 1], begin:end]
+            c, d = terms[used[at + 2], begin:end], terms[used[at + 3], begin:end]
+            of_a, of_b, of_c, of_d = size[at], size[at + 1], size[at + 2], size[at + 3]
+            for row in range(end - begin):
+                line[row] += (of_a * a[row] + of_b * b[row]) + (of_c * c[row] + of_d * d[row])
+    return found

@@ -21,7 +21,7 @@ _WILDEST = 1e3
 
 class Design(NamedTuple):
     terms: Floats
-    """(terms, rows). The first is 1, then come each tag's in turn; zero for a dead tag."""
+    """(terms, rows). The first is 1, then come each tag's in turn."""
     dead: Flags
     """(tags, rows)."""
     cold: Floats
@@ -107,10 +107,11 @@ def _build(
 ) -> tuple[Floats, Flags, Floats, bool]:
     time = time[first:stop]
     tags, rows, per_tag = len(values), len(time), 1 + len(lags) + curved
-    keep, colds = _fading(time, values[:, first:stop], lags, interval, seen[tags:], cold)
+    keep, colds = _fading(time, values, first, lags, interval, seen[tags:], cold)
     terms = np.empty((1 + tags * per_tag, rows))
     dead, any_dead = np.zeros((tags, rows), np.bool_), False
-    spare = np.empty(rows)
+    spare, fall = np.empty(rows), np.empty(rows)
+    keep_a, keep_b, keep_c, keep_d = keep[0], keep[1], keep[2], keep[3]
     for row in range(rows):
         terms[0, row] = 1.0
     for tag in range(tags):
@@ -120,7 +121,7 @@ def _build(
             value = (line[row] - centre) * factor
             missing += np.isnan(value)
             level[row] = -_WILDEST if value < -_WILDEST else _WILDEST if value > _WILDEST else value
-        before, was_dead = last[tag], np.isnan(last[tag])
+        before = last[tag]
         for row in range(0 if missing else rows - 1, rows):
             if not np.isnan(level[row]):
                 last[tag], seen[tag] = level[row], time[row]
@@ -129,26 +130,33 @@ def _build(
             else:
                 last[tag], level[row], dead[tag, row], any_dead = np.nan, 0.0, True, True
 
+        # Wild readings are kept out of the averages, or they would linger.
+        lowest, highest = 1.5 * low[tag] - 0.5 * high[tag], 1.5 * high[tag] - 0.5 * low[tag]
+        fall[0] = min(max(before, lowest), highest) - min(max(level[0], lowest), highest)
+        earlier, later, falls = level[:-1], level[1:], fall[1:]
+        for row in range(rows - 1):
+            falls[row] = min(max(earlier[row], lowest), highest)
+            falls[row] -= min(max(later[row], lowest), highest)
+        for row in range(rows if missing else 1):
+            if dead[tag, row] or (dead[tag, row - 1] if row else np.isnan(before)):
+                fall[row] = 0.0
+
         # Each term is an average less the value. Four separate ones stay in registers, where a
-        # loop over lags would not. Wild readings are kept out, or they would linger.
+        # loop over lags would not.
         a, b, c, d = behind[tag, 0], behind[tag, 1], behind[tag, 2], behind[tag, 3]
         lag_a = terms[top + 1] if len(lags) > 0 else spare
         lag_b = terms[top + 2] if len(lags) > 1 else spare
         lag_c = terms[top + 3] if len(lags) > 2 else spare
         lag_d = terms[top + 4] if len(lags) > 3 else spare
-        lowest, highest, gone = 2 * low[tag] - high[tag], 2 * high[tag] - low[tag], dead[tag]
-        previous = min(max(before, lowest), highest)
         for row in range(rows):
-            value = min(max(level[row], lowest), highest)
-            fall, previous = previous - value, value
-            if was_dead or gone[row]:
-                a = b = c = d = fall = 0.0
-                was_dead = gone[row]
-            lag_a[row] = a = keep[0, row] * (a + fall)
-            lag_b[row] = b = keep[1, row] * (b + fall)
-            lag_c[row] = c = keep[2, row] * (c + fall)
-            lag_d[row] = d = keep[3, row] * (d + fall)
-        behind[tag, 0], behind[tag, 1], behind[tag, 2], behind[tag, 3] = a, b, c, d
+            step = fall[row]
+            lag_a[row] = a = keep_a[row] * (a + step)
+            lag_b[row] = b = keep_b[row] * (b + step)
+            lag_c[row] = c = keep_c[row] * (c + step)
+            lag_d[row] = d = keep_d[row] * (d + step)
+        # Decayed to nothing, they would become subnormal numbers, which are slow.
+        for lag, kept in enumerate((a, b, c, d)):
+            behind[tag, lag] = kept if abs(kept) > 1e-100 else 0.0
 
         if curved:
             square, lowest, highest = terms[top + per_tag - 1], low[tag], high[tag]
@@ -160,23 +168,34 @@ def _build(
 
 @kernel
 def _fading(
-    time: Stamps, values: Floats, lags: Floats, interval: int, seen: Integers, cold: Floats
+    time: Stamps,
+    values: Floats,
+    first: int,
+    lags: Floats,
+    interval: int,
+    seen: Integers,
+    cold: Floats,
 ) -> tuple[Floats, Floats]:
     """Per lag and row: the share of an average that is kept, and the share that is unfounded."""
-    passed = np.empty(len(time), np.int64)
+    passed, before, irregular = np.empty(len(time), np.int64), seen[0], 0
     for row in range(len(time)):
-        passed[row] = abs(time[row] - seen[0])
-        for tag in range(len(values)):
-            if not np.isnan(values[tag, row]):
-                seen[0] = time[row]
-                break
-    keep, colds = np.zeros((_MOST_LAGS, len(time))), np.empty((len(lags), len(time)))
+        passed[row] = abs(time[row] - before)
+        irregular += passed[row] != interval
+        tag = 0
+        while tag < len(values) and np.isnan(values[tag, first + row]):
+            tag += 1
+        before = time[row] if tag < len(values) else before
+    seen[0] = before
+    keep, colds = np.zeros((_MOST_LAGS, len(time))), np.zeros((len(lags), len(time)))
     for lag in range(len(lags)):
-        usual, unfounded = np.exp(-interval / lags[lag]), cold[lag]
+        usual, unfounded, line = np.exp(-interval / lags[lag]), cold[lag], keep[lag]
         for row in range(len(time)):
-            keep[lag, row] = usual if passed[row] == interval else np.exp(-passed[row] / lags[lag])
+            line[row] = usual
+        for row in range(len(time) if irregular or unfounded else 0):
+            if passed[row] != interval:
+                line[row] = np.exp(-passed[row] / lags[lag])
             if 2 * passed[row] > 3 * interval:
-                unfounded = 1 - (1 - unfounded) * keep[lag, row] / usual
+                unfounded = 1 - (1 - unfounded) * line[row] / usual
             colds[lag, row] = unfounded
             unfounded = unfounded * usual if unfounded > 1e-6 else 0.0
         cold[lag] = unfounded
