@@ -32,3 +32,8 @@ def kernel(function: _Function) -> _Function:
     import numba
 
     return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def thinned(values: Floats, most: int = 16_384) -> Floats:
+    """Evenly spread entries along the last axis: enough for a quantile or a correlation."""
+    return values[..., :: max(-(-values.shape[-1] // most), 1)]

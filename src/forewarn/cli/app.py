@@ -1,5 +1,6 @@
 """The `forewarn` command: its subcommands, and how each outcome becomes an exit status."""
 
+import gc
 import io
 import sys
 import traceback
@@ -47,6 +48,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
         # Python's own status for this is 1, which a script would take for an alarm.
         traceback.print_exc()
         sys.exit(CRASHED)
+    finally:
+        if arguments is None:
+            gc.freeze()  # or the interpreter's exit sweeps numba's objects for a tenth of a second
 
 
 def _app(arguments: Sequence[str]) -> typer.Typer:

@@ -7,7 +7,7 @@ import numpy as np
 
 from forewarn import progress
 from forewarn.alarms.states import OFF
-from forewarn.arrays import Flags, Floats
+from forewarn.arrays import Flags, Floats, thinned
 from forewarn.data.clock import usual_step
 from forewarn.data.rows import Rows
 from forewarn.data.spans import Span
@@ -64,7 +64,7 @@ def prepare(healthy: HealthyRows, request: Request, tags: tuple[str, ...]) -> Pr
 
     targets = [tag for tag in request.watched or cleaner.tags if tag in cleaner.tags]
     lines = tuple(cleaner.tags.index(tag) for tag in targets)
-    mean, scale = _mean_and_scale(sample.values)
+    mean, scale = _mean_and_scale(thinned(sample.values))
     training = Training(
         tags=cleaner.tags + cleaner.derived,
         targets=lines,

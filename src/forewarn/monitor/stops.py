@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from forewarn.alarms.states import IN_TRANSIT, OFF, Codes
-from forewarn.arrays import MINUTE, Flags, Floats, Integers, Memory, Stamps, kernel
+from forewarn.arrays import MINUTE, Flags, Floats, Integers, Memory, Stamps, kernel, thinned
 from forewarn.data.rows import Rows
 from forewarn.data.spans import Span, merged
 from forewarn.monitor.suspects import runs_of
@@ -26,7 +26,7 @@ def stop_levels(sample: Floats) -> tuple[Floats, int]:
     Only tags that stay well above zero while running, and fall together, can tell: -inf for others.
     """
     levels = np.full(len(sample), -np.inf)
-    for tag, line in enumerate(sample):
+    for tag, line in enumerate(thinned(sample)):
         if len(line := line[~np.isnan(line)]):
             low, high = np.quantile(line, [0.01, 0.95])
             if high > 0 and low > -_COLLAPSED * high and np.ptp(line) > 0:
@@ -87,9 +87,9 @@ class Transit:
         quorum += len(live) > 4  # two noisy tags move together by chance
         brisk = np.abs(levels) / _COLLAPSED * _BRISK * rows * interval / MINUTE
         changes = np.nan_to_num(np.abs(live[:, rows:] - live[:, :-rows]))
-        usual, largest = np.quantile(changes, [0.75, 0.995], axis=1)
+        usual, largest = np.quantile(thinned(changes), [0.75, 0.995], axis=1)
         brisk = np.maximum(brisk, usual)
-        low, high = np.nanquantile(live, [0.005, 0.995], axis=1)
+        low, high = np.nanquantile(thinned(live), [0.005, 0.995], axis=1)
         low -= (high - low) / 10
         return cls(rows * interval, brisk, np.maximum(brisk, 2 * largest), low, quorum)
 

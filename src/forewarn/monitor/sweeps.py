@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from forewarn.alarms.states import IN_TRANSIT, OFF, Codes
-from forewarn.arrays import MINUTE, Flags, Floats, Integers, Memory, Stamps, kernel
+from forewarn.arrays import MINUTE, Flags, Floats, Integers, Memory, Stamps, kernel, thinned
 from forewarn.data.rows import Rows
 from forewarn.monitor.stops import Transit, stop_levels
 
@@ -41,13 +41,15 @@ class Sweeps:
     def fit(cls, live: Floats, transit: Transit, interval: int) -> Self:
         windows = _WINDOWS * (transit.period // interval)
         windows = windows[windows <= max(live.shape[1] // 16, windows[0])]
-        level = np.where(np.isfinite(stop_levels(live)[0]), np.nanmedian(live, axis=1), np.inf)
+        level = np.where(
+            np.isfinite(stop_levels(live)[0]), np.nanmedian(thinned(live), axis=1), np.inf
+        )
         brisk = np.outer(windows * (_SLOWEST * interval / MINUTE), np.abs(level))
         stride, found = -(-live.shape[1] // _MOST_CHANGES), []
         for rows in windows:
             changes = np.nan_to_num(live[:, rows::stride] - live[:, :-rows:stride])
             rare = np.quantile(np.abs(changes), _RARE, axis=1)
-            scale = np.where(rare > 0, rare, np.nanstd(live, axis=1))[:, None]
+            scale = np.where(rare > 0, rare, np.nanstd(thinned(live), axis=1))[:, None]
             scale[~(scale > 0)] = 1.0
             tamed = np.clip(changes / scale, -1, 1)
             covariance = tamed @ tamed.T / tamed.shape[1] + 1e-6 * np.eye(len(live))

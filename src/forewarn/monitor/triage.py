@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from forewarn.arrays import Floats
+from forewarn.arrays import Floats, thinned
 
 _BRIEF = 3
 """Rows for which a missing reading is only a dropout."""
@@ -17,13 +17,13 @@ def set_aside(tags: Sequence[str], sample: Floats, named: Collection[str]) -> di
     for tag, line, there in zip(tags, sample, present, strict=True):
         if there.mean() < 0.5:
             reasons[tag] = f"empty in {1 - there.mean():.0%} of the healthy rows"
-        elif np.subtract(*np.quantile(line[there], [0.995, 0.005], method="nearest")) == 0:
+        elif np.subtract(*np.quantile(thinned(line[there]), [0.995, 0.005], method="nearest")) == 0:
             reasons[tag] = "constant in the healthy rows"
     order = sorted(range(len(tags)), key=lambda index: tags[index] not in named)
     order = [index for index in order if tags[index] not in reasons]
     if not order:
         return reasons
-    for copy, original in _copies(sample[order]).items():
+    for copy, original in _copies(thinned(sample)[order]).items():
         if tags[order[copy]] not in named:
             reasons[tags[order[copy]]] = f"a copy of {tags[order[original]]}"
     # Models learn from rows on which every tag is alive, so those must stay the majority.

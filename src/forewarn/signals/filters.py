@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from forewarn.arrays import Floats, Integers, Memory, Stamps, kernel
+from forewarn.arrays import Floats, Integers, Memory, Stamps, kernel, thinned
 from forewarn.data.rows import Rows
 from forewarn.signals.hampel import despike
 
@@ -27,7 +27,7 @@ class Filter:
         floor = np.zeros(len(sample))
         if name == "spike":
             for tag, line in enumerate(sample):
-                moves = np.abs(np.diff(line[~np.isnan(line)]))
+                moves = thinned(np.abs(np.diff(line[~np.isnan(line)])))
                 if moves.any():
                     floor[tag] = 3 * max(np.quantile(moves, 0.97), np.median(moves[moves > 0]))
         return cls(name, interval, floor)

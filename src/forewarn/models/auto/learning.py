@@ -23,7 +23,7 @@ _ALLOWANCES = (1.5, 3.0)
 _STRENGTHS = np.geomspace(10, 1e-6, 8)
 _MILD = -3
 """The candidate with every kind of term, at strength 1e-4."""
-_MOST_ROWS = 100_000
+_MOST_ROWS = 50_000
 """Neighbouring rows repeat each other, so beyond this many only every n-th enters the sums."""
 _EXAMPLES = 8192
 _MOST_TARGETS_WITH_VIEWS = 8

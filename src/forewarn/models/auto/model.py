@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from forewarn.arrays import Flags, Floats, Integers, Memory, Saved, Stamps
+from forewarn.arrays import Flags, Floats, Integers, Memory, Saved, Stamps, thinned
 from forewarn.data.rows import Rows
 from forewarn.models.auto import learning, ridge
 from forewarn.models.auto.doubt import conclude
@@ -64,7 +64,7 @@ class Auto(Model):
 
     @classmethod
     def fit(cls, training: Training, settings: Mapping[str, Any]) -> Self:
-        sample = training.sample.values[:, :: -(-len(training.sample) // 4096)]
+        sample = thinned(training.sample.values, 4096)
         sample = (sample - training.mean[:, None]) / training.scale[:, None]
         terms = Terms.choose(training, sample)
         sample = np.clip(sample, terms.low[:, None], terms.high[:, None])

@@ -5,6 +5,7 @@ import numpy as np
 from forewarn.arrays import Flags, Floats, Integers, kernel
 
 _FEW_OUTPUTS = 15
+_MANY_ROWS = 256
 
 
 def precision(gram: Floats, penalty: Floats) -> Floats:
@@ -51,7 +52,7 @@ def squared_error(gram: Floats, wanted: Integers, found: Floats) -> Floats:
 
 def predict(weights: Floats, terms: Floats, begin: int, end: int) -> Floats:
     """weights @ terms[:, begin:end]. With few outputs, BLAS spends most of its time on copying."""
-    if len(weights) > _FEW_OUTPUTS:
+    if len(weights) > _FEW_OUTPUTS or end - begin < _MANY_ROWS:
         return weights @ terms[:, begin:end]
     return _sparse_product(weights, terms, begin, end)
 

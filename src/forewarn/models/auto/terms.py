@@ -130,15 +130,16 @@ def _build(
             else:
                 last[tag], level[row], dead[tag, row], any_dead = np.nan, 0.0, True, True
 
-        # Wild readings are kept out of the averages, or they would linger.
-        lowest, highest = 1.5 * low[tag] - 0.5 * high[tag], 1.5 * high[tag] - 0.5 * low[tag]
-        fall[0] = min(max(before, lowest), highest) - min(max(level[0], lowest), highest)
+        fall[0] = before - level[0]
         earlier, later, falls = level[:-1], level[1:], fall[1:]
         for row in range(rows - 1):
-            falls[row] = min(max(earlier[row], lowest), highest)
-            falls[row] -= min(max(later[row], lowest), highest)
-        for row in range(rows if missing else 1):
-            if dead[tag, row] or (dead[tag, row - 1] if row else np.isnan(before)):
+            falls[row] = earlier[row] - later[row]
+        # A leap beyond the whole learned range is the sensor's doing, and must not linger.
+        leap = 1.5 * (high[tag] - low[tag])
+        for row in range(rows):
+            fall[row] = fall[row] if abs(fall[row]) <= leap else 0.0
+        for row in range(rows if missing else 0):
+            if dead[tag, row] or (row and dead[tag, row - 1]):
                 fall[row] = 0.0
 
         # Each term is an average less the value. Four separate ones stay in registers, where a
