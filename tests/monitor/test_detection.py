@@ -185,3 +185,12 @@ def test_simulated_plants_through_a_shutdown_and_into_a_fault(plant, with_asset)
     monitor = forewarn.fit(run.frame, run.target, healthy="2025-07-01..2025-07-14", asset=asset)
     (start,) = monitor.score(run.frame).events["start"]
     assert timedelta(0) <= start - run.frame["time"][19 * 1440] < timedelta(hours=3)
+
+
+def test_an_event_that_only_waits_for_its_alarm_to_return_is_reported_as_ended(monitor):
+    size = 1.1 * monitor.detectable["outlet"][0]
+    data = changed(changed(DATA, "outlet", 5500, 6100, add=size), "outlet", 7400, 8000, add=size)
+    stream = monitor.stream()
+    stream.push(data)
+    assert stream.open_event is not None
+    assert at(7900) < monitor.score(data).events["end"][-1] < at(8300)

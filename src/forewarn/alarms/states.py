@@ -56,6 +56,12 @@ def judge(
     return Verdicts(*_judge(*state, time, scores, condition, timing.release, delays))
 
 
+def has_lapsed(memory: Memory, timing: Timing) -> bool:
+    """Whether the open event's alarm is long gone, and it only waits in case that comes back."""
+    counters = memory["counters"]
+    return bool(counters[_QUIET] > timing.rejoin or counters[_SINCE] > timing.longest_rejoin)
+
+
 @kernel
 def _judge(
     counters: Integers,

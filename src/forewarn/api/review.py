@@ -19,7 +19,7 @@ def review(learned: Learned, recording: Recording, *takers: Callable[[Scored], N
         events += [update.event for update in updates if update.change == "cleared"]
         for take in (coverage.add, *takers):
             take(scored)
-    if event := scorer.open_event:
+    if event := scorer.final_event:
         events.append(event)
     return Summary(learned, recording, coverage, events)
 

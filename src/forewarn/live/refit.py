@@ -132,7 +132,7 @@ def _events(learned: Learned, tags: tuple[str, ...], records: Records) -> list[E
         part = rows_of(records[first : first + size])
         _, updates = scorer.step(as_read_by(learned, tags, part))
         events += [update.event for update in updates if update.change == "cleared"]
-    return [*events, *filter(None, [scorer.open_event])]
+    return [*events, *filter(None, [scorer.final_event])]
 
 
 def _finite(value: float) -> float | None:

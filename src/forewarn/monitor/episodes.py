@@ -98,9 +98,13 @@ class Episodes:
                 Update(tally.CHANGES[change], int(scored.time[row]), self._event(memory))
             )
 
-    def current(self, memory: Memory) -> Event | None:
-        """The open event as it stands."""
-        return self._event(memory) if memory["counters"][tally.IS_OPEN] else None
+    def current(self, memory: Memory, *, as_ended: bool = False) -> Event | None:
+        """The open event as it stands, or as it would if it had just been closed."""
+        counters = memory["counters"].copy()
+        if not counters[tally.IS_OPEN]:
+            return None
+        counters[tally.IS_OPEN] = not as_ended
+        return self._event(memory | {"counters": counters})
 
     @cached_property
     def _settings(self) -> tuple[Any, ...]:

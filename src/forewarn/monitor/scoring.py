@@ -113,6 +113,12 @@ class Scorer:
     def open_event(self) -> Event | None:
         return self.learned.episodes.current(self.memory["episodes"])
 
+    @property
+    def final_event(self) -> Event | None:
+        """The open event where the data ends, with an end of its own if its alarm is long gone."""
+        lapsed = states.has_lapsed(self.memory["states"], self.learned.rule.timing)
+        return self.learned.episodes.current(self.memory["episodes"], as_ended=lapsed)
+
     def _admit(self, time: Stamps) -> None:
         origin, last = self.learned.origin, self.memory["last"]
         last = int(time[0]) - origin.interval if last is None else last
