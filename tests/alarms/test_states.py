@@ -61,3 +61,10 @@ def test_a_marginal_fault_that_came_back_once_is_waited_for():
         return len(opened.replace(".", " ").split())
 
     assert (events(1.2), events(5)) == (2, 4)
+
+
+def test_with_no_on_delay_a_run_down_holds_no_alarm_back():
+    condition = np.full(2, states.IN_TRANSIT, np.int8)
+    scores, timing = np.array([[0.5, 2.0]]), Timing(0, 1.0, 30, 100)
+    found = states.judge(states.start(1), np.arange(2) * 10, scores, condition, timing, 10)
+    assert found.state.tolist() == [states.UNFAMILIAR, states.ALARM]

@@ -87,6 +87,8 @@ def _judge(
         verdict, top, leading = condition[row], np.nan, -1
         in_transit, unsure = verdict == IN_TRANSIT, verdict == UNSURE
         verdict = UNFAMILIAR if in_transit else NORMAL if unsure else verdict
+        if not on_delay:  # the papers' rule judges each row by itself
+            in_transit = unsure = False
         over, own_over, own_top = False, False, -1.0
         for statistic in range(len(scores)):
             score = scores[statistic, row]

@@ -78,7 +78,14 @@ def settle(weights: Weights, x: Floats) -> Weights:
 
 
 class Cae(PerTarget):
-    defaults: ClassVar[Mapping[str, Any]] = {"depth": 2, "hidden": 16, **WINDOW_TRAINING}
+    defaults: ClassVar[Mapping[str, Any]] = {
+        "depth": 2,
+        "hidden": 16,
+        **WINDOW_TRAINING,
+        # At the others' rate, one seed in four ends with a bias that flags 2% of healthy rows.
+        "learning_rate": 0.002,
+        "epochs": 300,
+    }
     sees_target = True
 
     @classmethod
