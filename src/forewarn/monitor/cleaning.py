@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from forewarn.monitor.stops import Transit
 from forewarn.signals.filters import Filter
 
 if TYPE_CHECKING:
-    from forewarn.equipment.asset import Asset
+    from forewarn.equipment.asset import Asset, Quantity
 
 _STAGES = ("screen", "transit", "filter")
 
@@ -36,7 +36,7 @@ class Cleaner:
         return with_running_tag(self.tags, self.asset)
 
     @cached_property
-    def quantities(self) -> list[Any]:
+    def quantities(self) -> list["Quantity"]:
         offered = {each.name: each for each in self.asset.model_inputs} if self.asset else {}
         return [offered[name] for name in self.derived]
 

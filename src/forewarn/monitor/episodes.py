@@ -1,6 +1,5 @@
 """The last stage: follows each event from its opening to its end, and diagnoses it."""
 
-from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from datetime import timedelta
 from functools import cached_property
@@ -11,7 +10,6 @@ import numpy as np
 from forewarn.alarms.events import SEVERITIES, Event, Update
 from forewarn.arrays import HOUR, Memory, Saved
 from forewarn.data.clock import EPOCH
-from forewarn.data.rows import Rows
 from forewarn.diagnosis import tally, wording
 from forewarn.diagnosis.diagnoser import Diagnoser, find_conditions
 from forewarn.diagnosis.gauges import Gauges
@@ -50,20 +48,17 @@ class Episodes:
     def fit(
         cls,
         training: Training,
-        sample: Rows,
         asset: "Asset | None",
         *,
-        units: Mapping[str, str] | None = None,
-        timed: bool = True,
+        units: dict[str, str],
+        timed: bool,
     ) -> Self:
         tags = [
             tag for tag, derived in zip(training.tags, training.derived, strict=True) if not derived
         ]
         targets = [training.tags[target] for target in training.targets]
-        stated = {**(units or {}), **(asset.units if asset else {})}
-        units = {tag: stated[tag] for tag in tags if tag in stated}
         conditions = find_conditions(tags, targets, asset)
-        relations = Relations.fit(sample.values[: len(tags)], conditions, training.step)
+        relations = Relations.fit(training.sample.values[: len(tags)], conditions, training.step)
         gauges = Gauges.fit(relations, tags, targets, units, asset)
         rows = max(min(training.rows // 1000, HOUR // training.step), 1)
         stride = max(rows // _ROWS_PER_BIN, 1)

@@ -94,7 +94,7 @@ def learn_from(
         Sweeps.fit(training.sample.values[: len(cleaner.tags)], cleaner.transit, training.step),
         model,
         _fit_rule(model, training, request),
-        Episodes.fit(training, training.sample, asset, units=origin.units, timed=origin.timed),
+        Episodes.fit(training, asset, units=origin.units, timed=origin.timed),
         prepared.raw,
     )
 
