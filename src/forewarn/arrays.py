@@ -12,6 +12,9 @@ Integers: TypeAlias = NDArray[np.int64]
 Stamps: TypeAlias = NDArray[np.int64]
 """Microseconds since 1970: UTC where the data has a zone, else the plant's wall clock."""
 
+Records: TypeAlias = Any
+"""A numpy array with named numeric fields. Compiled loops read these as attributes."""
+
 Saved: TypeAlias = dict[str, Any]
 """What goes into a model file: JSON values and numeric arrays, nested in dicts and lists."""
 

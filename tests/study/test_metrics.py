@@ -3,9 +3,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from forewarn.alarms.states import ALARM, NO_DATA, NORMAL, OFF, UNFAMILIAR
 from forewarn.arrays import DAY
 from forewarn.data.spans import Span
+from forewarn.detection.states import ALARM, NO_DATA, NORMAL, OFF, UNFAMILIAR
 from forewarn.errors import DataError, OptionError
 from forewarn.study.metrics import Marker, rmse
 from forewarn.study.pictures import histogram

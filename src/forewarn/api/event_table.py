@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from forewarn.alarms.events import Event
+from forewarn.detection.events import Event
 
 
 def event_table(events: Sequence[Event], zone: str | None) -> pl.DataFrame:

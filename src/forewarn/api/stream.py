@@ -5,11 +5,11 @@ from collections import deque
 
 import polars as pl
 
-from forewarn.alarms.events import Event, Update
 from forewarn.api.intake import Intake
 from forewarn.api.tables import Tables
 from forewarn.arrays import Memory
 from forewarn.data.options import ReadOptions
+from forewarn.detection.events import Event, Update
 from forewarn.files import replacing
 from forewarn.monitor.learned import Learned
 from forewarn.monitor.scoring import Scorer

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from forewarn.alarms.states import STATES, Codes
 from forewarn.arrays import Floats, Stamps
 from forewarn.data.clock import time_series
+from forewarn.detection.states import STATES, Codes
 from forewarn.monitor.scored import Scored
 
 

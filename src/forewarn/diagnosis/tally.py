@@ -9,8 +9,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from forewarn.alarms.states import ALARM, Codes
 from forewarn.arrays import Flags, Floats, Integers, Memory, Stamps, kernel
+from forewarn.detection.states import ALARM, Codes
 from forewarn.diagnosis import history
 from forewarn.diagnosis.gauges import GRADES
 from forewarn.diagnosis.history import close_bin

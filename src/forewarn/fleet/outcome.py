@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-from forewarn.alarms.events import SEVERITIES
 from forewarn.arrays import Saved
+from forewarn.detection.events import SEVERITIES
 from forewarn.fleet.entry import Entry
 
 LABELS = {

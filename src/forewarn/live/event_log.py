@@ -4,10 +4,10 @@ import json
 from dataclasses import asdict, dataclass, replace
 from typing import Literal, Self
 
-from forewarn.alarms.events import Event, Update
 from forewarn.arrays import DAY
 from forewarn.data.clock import show_time
 from forewarn.data.durations import describe_duration, parse_duration
+from forewarn.detection.events import Event, Update
 from forewarn.errors import OptionError
 from forewarn.live.assets import LiveAsset, NotFoundError
 from forewarn.live.outbox import Outbox

@@ -7,8 +7,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from forewarn.alarms.states import ALARM
 from forewarn.data.rows import Rows
+from forewarn.detection.states import ALARM
 from forewarn.live.store import Database
 from forewarn.monitor.learned import Learned
 from forewarn.monitor.scored import Scored

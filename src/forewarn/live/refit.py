@@ -6,10 +6,10 @@ from typing import Any
 
 import polars as pl
 
-from forewarn.alarms.events import Event
 from forewarn.api.monitor import Monitor
 from forewarn.data.clock import time_series
 from forewarn.data.recording import Recording
+from forewarn.detection.events import Event
 from forewarn.errors import DataError, OptionError
 from forewarn.live import event_log, versions
 from forewarn.live.assets import LiveAsset, NotFoundError

@@ -7,10 +7,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from forewarn.alarms.events import Event, Update
-from forewarn.alarms.states import NO_DATA, STATES
 from forewarn.arrays import MINUTE
 from forewarn.data.rows import Rows
+from forewarn.detection.events import Event, Update
+from forewarn.detection.states import NO_DATA, STATES
 from forewarn.live import versions
 from forewarn.live.feed import Feed
 from forewarn.live.history import OUTLINE_ROWS, History, as_read_by

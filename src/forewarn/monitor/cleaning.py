@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from forewarn.alarms.states import Codes
 from forewarn.arrays import Flags, Floats, Memory, Saved
 from forewarn.data.rows import Rows
+from forewarn.detection.states import Codes
 from forewarn.monitor.screening import Screen
 from forewarn.monitor.stops import Transit
 from forewarn.signals.filters import Filter

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from forewarn.alarms.events import SEVERITIES, Event, Update
 from forewarn.arrays import HOUR, Memory, Saved
 from forewarn.data.clock import EPOCH
+from forewarn.detection.events import SEVERITIES, Event, Update
 from forewarn.diagnosis import tally, wording
 from forewarn.diagnosis.diagnoser import Diagnoser, find_conditions
 from forewarn.diagnosis.gauges import Gauges

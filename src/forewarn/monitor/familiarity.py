@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from forewarn.alarms.states import NORMAL, UNFAMILIAR, Codes
 from forewarn.arrays import Flags, Floats, kernel
+from forewarn.detection.states import NORMAL, UNFAMILIAR, Codes
 
 _MARGIN = 0.15
 """Of a tag's learned range: how far beyond it conditions always count as familiar."""

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from forewarn.alarms.base import Calibration, Rule
 from forewarn.data.options import ReadOptions
 from forewarn.data.recording import Recording
 from forewarn.data.spans import Span, merged
+from forewarn.detection.base import Calibration, Rule
 from forewarn.errors import OptionError, suggest
 from forewarn.models.base import Model, Training
 from forewarn.models.registry import model_class

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from forewarn.alarms.base import Reach, Rule
 from forewarn.arrays import Integers, Saved
 from forewarn.data.rows import Rows
 from forewarn.data.spans import Span
+from forewarn.detection.base import Reach, Rule
 from forewarn.models.base import Model
 from forewarn.models.registry import model_class
 from forewarn.monitor.cleaning import Cleaner

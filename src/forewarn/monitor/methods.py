@@ -4,9 +4,9 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from forewarn.alarms.base import Rule
-from forewarn.alarms.evidence import EvidenceRule
-from forewarn.alarms.sigma import SigmaRule
+from forewarn.detection.base import Rule
+from forewarn.detection.evidence import EvidenceRule
+from forewarn.detection.sigma import SigmaRule
 from forewarn.errors import OptionError, suggest
 from forewarn.models.registry import MODELS
 from forewarn.signals.filters import WINDOWS

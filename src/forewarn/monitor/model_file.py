@@ -8,8 +8,8 @@ from functools import reduce
 
 import numpy as np
 
-from forewarn.alarms.evidence import EvidenceRule
 from forewarn.data.rows import Rows
+from forewarn.detection.evidence import EvidenceRule
 from forewarn.models.auto.learning import FOLDS
 from forewarn.models.auto.model import Auto
 from forewarn.monitor.learned import Learned

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from forewarn import progress
-from forewarn.alarms.states import OFF
 from forewarn.arrays import Flags, Floats, thinned
 from forewarn.data.clock import usual_step
 from forewarn.data.rows import Rows
 from forewarn.data.spans import Span
+from forewarn.detection.states import OFF
 from forewarn.errors import DataError
 from forewarn.models.base import Training
 from forewarn.monitor.cleaning import Cleaner, stopped_by_rule, with_running_tag

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from numpy import empty, int32
 from numpy.typing import NDArray
 
-from forewarn.alarms.base import Assessment
-from forewarn.alarms.states import Codes
 from forewarn.arrays import Flags, Floats, Stamps
+from forewarn.detection.base import Assessment
+from forewarn.detection.states import Codes
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from forewarn import progress
-from forewarn.alarms import aftermath, states
-from forewarn.alarms.events import Event, Update
 from forewarn.arrays import Flags, Memory, Stamps, kernel
 from forewarn.data.clock import show_time
 from forewarn.data.durations import describe_duration
 from forewarn.data.recording import Recording
 from forewarn.data.rows import Rows
+from forewarn.detection import aftermath, states
+from forewarn.detection.events import Event, Update
 from forewarn.errors import DataError, suggest
 from forewarn.models.base import Prediction
 from forewarn.monitor.learned import Learned
@@ -118,6 +118,15 @@ class Scorer:
         """The open event where the data ends, with an end of its own if its alarm is long gone."""
         lapsed = states.has_lapsed(self.memory["states"], self.learned.rule.timing)
         return self.learned.episodes.current(self.memory["episodes"], as_ended=lapsed)
+
+    @property
+    def open_events(self) -> list[Event]:
+        """The most severe first."""
+        return [*filter(None, [self.open_event])]
+
+    @property
+    def final_events(self) -> list[Event]:
+        return [*filter(None, [self.final_event])]
 
     def _admit(self, time: Stamps) -> None:
         origin, last = self.learned.origin, self.memory["last"]

@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from forewarn.alarms.states import IN_TRANSIT, NORMAL, OFF, UNFAMILIAR, UNSURE, Codes
 from forewarn.arrays import DAY, HOUR, MINUTE, Flags, Floats, Integers, Memory, Stamps, kernel
 from forewarn.data.rows import Rows
+from forewarn.detection.states import IN_TRANSIT, NORMAL, OFF, UNFAMILIAR, UNSURE, Codes
 from forewarn.monitor.sampling import RUN
 from forewarn.monitor.stops import stop_levels
 

@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from forewarn.alarms.states import IN_TRANSIT, OFF, Codes
 from forewarn.arrays import MINUTE, Flags, Floats, Integers, Memory, Stamps, kernel, thinned
 from forewarn.data.rows import Rows
 from forewarn.data.spans import Span, merged
+from forewarn.detection.states import IN_TRANSIT, OFF, Codes
 from forewarn.monitor.suspects import runs_of
 
 _COLLAPSED = 0.15

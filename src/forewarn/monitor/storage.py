@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.lib.format import descr_to_dtype, dtype_to_descr
 
 from forewarn.arrays import Saved
 from forewarn.errors import ModelFileError
@@ -34,12 +35,12 @@ def pack(saved: Saved) -> bytes:
         if isinstance(value, np.generic):
             return value.item()
         array = np.asarray(value)
-        if array.dtype.kind not in "biuf":
+        if not _is_numeric(array.dtype):
             raise TypeError(f"Cannot store {type(value).__name__}")
         array = array.astype(array.dtype.newbyteorder("<"), copy=False)
         place = len(body)
         body.extend(array.tobytes())
-        return {_ARRAY: [array.dtype.str, array.shape, place]}
+        return {_ARRAY: [dtype_to_descr(array.dtype), array.shape, place]}
 
     text = json.dumps(saved, default=entry, separators=(",", ":")).encode()
     content = _HEAD.pack(MAGIC, VERSION, len(text)) + text + body
@@ -67,8 +68,8 @@ def unpack(packed: bytes, source: str) -> Saved:
     def array(entry: dict[str, Any]) -> Any:
         if _ARRAY not in entry:
             return entry
-        dtype, shape, place = entry[_ARRAY]
-        if np.dtype(dtype).kind not in "biuf":
+        described, shape, place = entry[_ARRAY]
+        if not _is_numeric(dtype := descr_to_dtype(described)):
             raise ValueError("an array is not numeric")
         return np.frombuffer(body, dtype, math.prod(shape), place).reshape(shape).copy()
 
@@ -76,6 +77,13 @@ def unpack(packed: bytes, source: str) -> Saved:
         return dict(json.loads(bytes(content[_HEAD.size :][:length]), object_hook=array))
     except (ValueError, TypeError, OverflowError, RecursionError) as error:
         raise damaged(source, "its content cannot be read") from error
+
+
+def _is_numeric(dtype: np.dtype[Any]) -> bool:
+    """Plain numbers, or records of them."""
+    if dtype.names:
+        return all(_is_numeric(dtype[name].base) for name in dtype.names)
+    return dtype.kind in "biuf"
 
 
 def read_packed(path: Path) -> bytes:

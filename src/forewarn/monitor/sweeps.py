@@ -9,9 +9,9 @@ from typing import Self
 
 import numpy as np
 
-from forewarn.alarms.states import IN_TRANSIT, OFF, Codes
 from forewarn.arrays import MINUTE, Flags, Floats, Integers, Memory, Stamps, kernel, thinned
 from forewarn.data.rows import Rows
+from forewarn.detection.states import IN_TRANSIT, OFF, Codes
 from forewarn.monitor.stops import Transit, stop_levels
 
 _WINDOWS = np.array([1, 2, 4, 8, 16])

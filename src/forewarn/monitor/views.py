@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from forewarn.alarms.base import Assessment
 from forewarn.arrays import Floats, Integers, kernel
+from forewarn.detection.base import Assessment
 from forewarn.models.base import Prediction, Statistic
 
 

@@ -5,11 +5,11 @@ from typing import Literal
 
 import numpy as np
 
-from forewarn.alarms.states import ALARM, NORMAL, OFF, STATES
 from forewarn.arrays import Flags
 from forewarn.data.quality import GAP_STEPS
 from forewarn.data.recording import Recording
 from forewarn.data.spans import Span, within
+from forewarn.detection.states import ALARM, NORMAL, OFF, STATES
 from forewarn.monitor.learned import Learned
 from forewarn.monitor.scored import Scored
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from forewarn.alarms.states import NO_DATA, OFF, UNFAMILIAR
 from forewarn.arrays import HOUR
 from forewarn.data.recording import Recording
+from forewarn.detection.states import NO_DATA, OFF, UNFAMILIAR
 from forewarn.diagnosis.wording import amount, joined
 from forewarn.monitor.learned import Learned
 from forewarn.report.coverage import Coverage

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from forewarn.alarms.events import SEVERITIES, Event
 from forewarn.data.spans import EARLIEST, Span
+from forewarn.detection.events import SEVERITIES, Event
 from forewarn.diagnosis.wording import amount, swinging
 from forewarn.monitor.learned import Learned
 from forewarn.report.wording import Clock, capital, share, tag_label

@@ -1,8 +1,8 @@
 """report.html: the verdict, the events, the plots, then how far to trust them."""
 
-from forewarn.alarms.events import Event
-from forewarn.alarms.states import STATES
 from forewarn.data.quality import summarise
+from forewarn.detection.events import Event
+from forewarn.detection.states import STATES
 from forewarn.report import monitor_words, quality_words
 from forewarn.report.figures import Figure, Json
 from forewarn.report.pages import render

@@ -6,9 +6,9 @@ from functools import cached_property
 from math import isfinite
 from typing import Any
 
-from forewarn.alarms.events import Event
-from forewarn.alarms.states import STATES
 from forewarn.data.recording import Recording
+from forewarn.detection.events import Event
+from forewarn.detection.states import STATES
 from forewarn.monitor.learned import Learned
 from forewarn.report.coverage import Coverage
 from forewarn.report.doubts import Doubter

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from forewarn.alarms.states import ALARM, NO_DATA, OFF, UNFAMILIAR
 from forewarn.arrays import DAY
 from forewarn.data.recording import Recording
 from forewarn.data.spans import Span
+from forewarn.detection.states import ALARM, NO_DATA, OFF, UNFAMILIAR
 from forewarn.diagnosis.wording import amount
 from forewarn.monitor.indicators import Indicator
 from forewarn.monitor.learned import Learned

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from forewarn.alarms.events import Event
-from forewarn.alarms.states import NORMAL, UNFAMILIAR
+from forewarn.detection.events import Event
+from forewarn.detection.states import NORMAL, UNFAMILIAR
 from forewarn.report.coverage import Coverage
 from forewarn.report.doubts import Doubt
 from forewarn.report.event_words import EventWords

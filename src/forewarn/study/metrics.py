@@ -7,9 +7,9 @@ from math import floor, inf, isfinite, log10, nan
 
 import numpy as np
 
-from forewarn.alarms.states import ALARM, NO_DATA, OFF, STATES, UNFAMILIAR
 from forewarn.arrays import MONTH, SECOND, Flags, Floats
 from forewarn.data.spans import Span, within
+from forewarn.detection.states import ALARM, NO_DATA, OFF, STATES, UNFAMILIAR
 from forewarn.monitor.learned import Learned
 from forewarn.monitor.scored import Scored
 from forewarn.study.case import Bias, Ladder, Source

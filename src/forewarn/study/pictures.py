@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from forewarn.alarms.states import ALARM
 from forewarn.arrays import Floats, Stamps
 from forewarn.data.spans import within
+from forewarn.detection.states import ALARM
 from forewarn.diagnosis.wording import amount
 from forewarn.monitor.learned import Learned
 from forewarn.monitor.scored import Scored

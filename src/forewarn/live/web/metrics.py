@@ -6,7 +6,7 @@ from typing import Any
 from prometheus_client import Metric, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
-from forewarn.alarms.states import STATES
+from forewarn.detection.states import STATES
 from forewarn.live.service import Service
 from forewarn.live.web import views
 

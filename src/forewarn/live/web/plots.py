@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from forewarn.alarms.base import Assessment
-from forewarn.alarms.states import OFF, STATES
 from forewarn.arrays import Floats
 from forewarn.data.spans import Span
+from forewarn.detection.base import Assessment
+from forewarn.detection.states import OFF, STATES
 from forewarn.live.assets import LiveAsset
 from forewarn.live.history import OUTLINE_ROWS, Records, as_read_by, rows_of
 from forewarn.live.store import Store

@@ -8,10 +8,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from forewarn.alarms.events import SEVERITIES
-from forewarn.alarms.states import STATES
 from forewarn.data.clock import EPOCH
 from forewarn.data.durations import describe_duration
+from forewarn.detection.events import SEVERITIES
+from forewarn.detection.states import STATES
 from forewarn.live.assets import LiveAsset, Unwatched
 from forewarn.live.event_log import Logged
 from forewarn.live.history import Records

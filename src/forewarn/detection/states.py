@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from forewarn.alarms.base import Timing
 from forewarn.arrays import DAY, Flags, Floats, Integers, Memory, Stamps, kernel
+from forewarn.detection.base import Timing
 
 STATES = ("normal", "alarm", "unfamiliar", "off", "no_data")
 NORMAL, ALARM, UNFAMILIAR, OFF, NO_DATA = range(5)

@@ -5,8 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from forewarn.alarms import averaging
-from forewarn.alarms.averaging import (
+from forewarn.arrays import HOUR, MINUTE, MONTH, Floats, Integers, Memory, Saved, Stamps
+from forewarn.detection import averaging
+from forewarn.detection.averaging import (
     DOUBT,
     FULL,
     JITTER,
@@ -16,9 +17,8 @@ from forewarn.alarms.averaging import (
     WEIGHT,
     gather,
 )
-from forewarn.alarms.base import Assessment, Calibration, Reach, Rule, Timing
-from forewarn.alarms.limits import Trace, rms, set_limits
-from forewarn.arrays import HOUR, MINUTE, MONTH, Floats, Integers, Memory, Saved, Stamps
+from forewarn.detection.base import Assessment, Calibration, Reach, Rule, Timing
+from forewarn.detection.limits import Trace, rms, set_limits
 from forewarn.models.base import Prediction
 from forewarn.threads import ahead
 

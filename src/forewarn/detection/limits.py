@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from forewarn.alarms.averaging import FULL, JITTER_LIMIT, JUMP, LIMIT, USUAL_JITTER
 from forewarn.arrays import Floats
+from forewarn.detection.averaging import FULL, JITTER_LIMIT, JUMP, LIMIT, USUAL_JITTER
 from forewarn.signals.correlation import effective_size
 
 _WANDER = 0.85

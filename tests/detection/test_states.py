@@ -1,7 +1,7 @@
 import numpy as np
 
-from forewarn.alarms import states
-from forewarn.alarms.base import Timing
+from forewarn.detection import states
+from forewarn.detection.base import Timing
 
 TIMING = Timing(on_delay=20, release=0.7, rejoin=30, longest_rejoin=100)
 nan = np.nan

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from forewarn.alarms import states
-from forewarn.alarms.base import Calibration
-from forewarn.alarms.evidence import EvidenceRule
-from forewarn.alarms.sigma import SigmaRule
 from forewarn.arrays import MINUTE
+from forewarn.detection import states
+from forewarn.detection.base import Calibration
+from forewarn.detection.evidence import EvidenceRule
+from forewarn.detection.sigma import SigmaRule
 from forewarn.models.base import Prediction, Statistic
 
 RESIDUAL = Statistic("residual", 0)

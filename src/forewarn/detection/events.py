@@ -51,6 +51,11 @@ class Event:
     loss_heat_rate_percent: float | None = None
     loss: str = ""
     """The loss and its assumptions, in a sentence."""
+    present_deviation: float | None = None
+    """Like `deviation`, on the event's latest rows in alarm."""
+    dead_tags: tuple[str, ...] = ()
+    """The tags that gave no live reading, if that is what the event is about. `tag` is the first,
+    and `deviation` is NaN."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from forewarn.alarms.base import Timing
-from forewarn.alarms.states import IN_TRANSIT, NORMAL, OFF, UNFAMILIAR, UNSURE, Codes
 from forewarn.arrays import HOUR, Floats, Memory, Stamps, kernel
+from forewarn.detection.base import Timing
+from forewarn.detection.states import IN_TRANSIT, NORMAL, OFF, UNFAMILIAR, UNSURE, Codes
 
 _STEADY = 0.1
 """What falls by less than this share from block to block has settled."""

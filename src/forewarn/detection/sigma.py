@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from forewarn.alarms.base import Assessment, Calibration, Reach, Rule, Timing
 from forewarn.arrays import Floats, Memory, Saved, Stamps
+from forewarn.detection.base import Assessment, Calibration, Reach, Rule, Timing
 from forewarn.models.base import Prediction
 
 _SIGMAS = 3.0

@@ -1,1 +1,0 @@
-"""Limits, rules and events."""

@@ -1,0 +1,1 @@
+"""From readings and residuals to states and events."""
