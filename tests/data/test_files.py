@@ -17,10 +17,10 @@ from forewarn.arrays import HOUR, MINUTE, SECOND
 from forewarn.data import delimited, store
 from forewarn.data.clock import show_time
 from forewarn.data.durations import describe_duration, parse_duration
-from forewarn.data.quality import summarise
 from forewarn.data.reading import as_recording, read
 from forewarn.data.writing import spreadsheet_text, write_table
 from forewarn.errors import ForewarnError, OptionError
+from forewarn.report.quality import summarise
 
 START = datetime(2024, 10, 26)
 

@@ -16,9 +16,9 @@ import polars as pl
 import pytest
 
 from forewarn.data import delimited
-from forewarn.data.quality import summarise
 from forewarn.data.reading import read
 from forewarn.errors import ForewarnError
+from forewarn.report.quality import summarise
 
 CASES = int(os.environ.get("FOREWARN_FUZZ", 150))
 TAGS = ["U1_GEN_MW", "10LAB20CT001", "Feed flow", "Öldruck", "tag7", "BFP.A:PV", "Level, drum"]

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from forewarn.data.options import ReadOptions
-from forewarn.data.quality import Quality
 from forewarn.data.writing import write_table
 from forewarn.files import replacing
+from forewarn.report.quality import Quality
 
 
 def write_inspection(

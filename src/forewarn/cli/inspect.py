@@ -32,9 +32,9 @@ def command(
     from forewarn.api.inspection import write_inspection
     from forewarn.api.places import protect
     from forewarn.data.options import ReadOptions
-    from forewarn.data.quality import summarise
     from forewarn.data.reading import as_recording
     from forewarn.report import quality_words
+    from forewarn.report.quality import summarise
 
     files = [path for path in (plot, write_table, write_asset) if path]
     protect(data, files)

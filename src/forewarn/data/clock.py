@@ -11,6 +11,9 @@ from forewarn.arrays import SECOND, Stamps
 TIME = "time"
 EPOCH = datetime(1970, 1, 1)
 
+GAP_STEPS = 1.5
+"""Rows further apart than this many usual steps have a gap between them."""
+
 
 def time_series(stamps: Stamps, zone: str | None) -> pl.Series:
     """The `time` column for these stamps: UTC if the data has a zone, else naive."""

@@ -3,9 +3,84 @@
 Durations are in microseconds. Stages read these outside their compiled loops and pass them in.
 """
 
+from forewarn.arrays import DAY, HOUR, MINUTE
+
 # Sensor health
 
+DEAD_MARGIN = 4
+"""A tag is dead once it stays flat or straight this many times as long as it ever did in health,
+or moves this many times less."""
+FEWEST_REPEATS = 3
+"""Repeats that make a tag stuck if it never repeated in health. No more than the charts' on-delay,
+or a frozen input raises a process alarm first."""
+HABIT = 3
+"""What a tag did this many times in health is its habit. One or two freezes there are faults."""
+RARE = 0.99
+"""The quantile of healthy moves, levels and runs beyond which they are unusual."""
+LEAP = 2
+"""A move of this many unusual ones is a leap."""
+QUIET_ROWS = (16, 64, 256, 1024)
+"""The stretches over which a tag may be stuck with noise: the more noise, the longer it takes."""
+AMPLE_STRETCHES = 100
+"""With fewer healthy stretches the margin grows by the root of the shortfall: a fortnight of a gas
+turbine's hourly rows does not show how calm it can be."""
+CALM, CALM_INTERVAL = 0.25, 10 * MINUTE
+"""The noise of a stuck tag is below this quantile of its healthy moves. In rows slower than this
+the quantile falls with the root of their interval, since there a simulated plant at a steady load
+looks like white noise too."""
+NOISE_RANGE = 8
+"""White noise spans under this many of its mean moves. A live tag at a steady load wanders further,
+and so does a line."""
+ZERO_BAND = 0.02
+"""Of a tag's usual size: readings this near to zero are zero."""
+ZERO_WAIT, ZERO_WAIT_ROWS = 6 * HOUR, 12
+"""How long a tag that sank to zero without a leap may stay there, as ambient temperatures do."""
+LINE_TOLERANCE = 0.1
+"""Of a tag's median second difference: a line bends less than this, or than the export rounds."""
+SHORTEST_LINE, SHORTEST_LINE_ROWS = 30 * MINUTE, 6
+"""A shorter line is never an outage, since it may be the first segment of compressed data."""
+NEARBY_CORNERS = 16
+"""A tag is compressed once two segments longer than any in health have fewer corners between them.
+Raw readings have a corner on nearly every row. The mean segment is taken over as many."""
+COMPRESSED_FOR, COMPRESSED_FOR_ROWS = DAY, 100
+"""It stays so this long after the last such segment, since on a ramp every reading is stored."""
+LONGEST_SEGMENT, LONGEST_SEGMENT_MEANS = 12 * HOUR, 16
+"""A compressed tag is dead once a segment outlasts both this time and this many mean segments.
+PI by default stores a value at least every 8 hours."""
+
 # Operating state
+
+STOP_LEVEL = 0.15
+"""Of a tag's usual high level: a load, flow or pressure below it speaks for a stop."""
+STOP_QUORUM = 0.25
+"""The share of the tags, and at least two, that must speak for a stop."""
+IDLE_SHARE = 0.02
+"""A tag that is below its stop level in more of the running rows cannot tell a stop."""
+LOAD_CORRELATION, LOAD_SWING = 0.9, 0.5
+"""Load tags follow the tag that leads the machine this closely, with this much of its relative
+swing. Flows and stage pressures have about 1, temperatures 0.1 to 0.3."""
+DISSENT = 0.25
+"""The share of the load tags that keeps a machine running: a heater's flow against its three
+pressures at zero, but not a turbine's one bottled-up pressure against the rest."""
+COLD_LEVEL, COLD_RANGES = 0.8, 2
+"""Any other tag is cold below this share of its healthy low, or this many healthy ranges below."""
+LOOK_PERIOD = MINUTE
+TREND_LOOKS = (1, 2, 8)
+"""Trends are taken once a period, over these numbers of periods. Long ones see through noise."""
+SLOWEST_RUN_DOWN = 0.001 / MINUTE
+"""Of a tag's high level: the pace of a run-down that takes 16 hours."""
+FAST, FAST_MARGIN = 0.999, 1.2
+"""A change is too fast for health beyond this quantile times this margin. At 0.99 the simulated
+plants' ordinary ramps pass it daily."""
+LOAD_PACE = 0.25
+"""In a run-down the load falls at no less than this share of the relative pace of the tags that
+fall too fast. If it is slower, they have a fault."""
+LOW_LOAD = 0.9
+"""Of a load tag's healthy low: any steady fall below it may be a run-down."""
+RAMP_HOLD, RAMP_HOLD_ROWS = 10 * MINUTE, 2
+"""How long a run-down or run-up may pause before the machine counts as running."""
+LONGEST_WARMING = 2 * HOUR
+"""A machine warms for as long as it was off, up to this, and for as long as it runs up."""
 
 # The model
 

@@ -2,21 +2,68 @@
 
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
-from forewarn.arrays import Flags, Floats, Memory, Saved
+from forewarn.arrays import Flags, Floats, Memory, Saved, Stamps
 from forewarn.data.rows import Rows
-from forewarn.detection.states import Codes
-from forewarn.monitor.screening import Screen
-from forewarn.monitor.stops import Transit
+from forewarn.detection.operating_state import OFF, OperatingState, RunningRule
+from forewarn.detection.sensor_health import MISSING, Codes, Findings, SensorHealth
+from forewarn.detection.stop_signs import seems_off
 from forewarn.signals.filters import Filter
 
 if TYPE_CHECKING:
     from forewarn.equipment.asset import Asset, Quantity
 
-_STAGES = ("screen", "transit", "filter")
+
+@dataclass(frozen=True)
+class Screen:
+    """The first two stages. The scorer and the data summary both ask it what is dead."""
+
+    health: SensorHealth
+    operation: OperatingState
+
+    @classmethod
+    def fit(cls, sample: Rows, interval: int, rule: RunningRule | None = None) -> Self:
+        off = seems_off(sample.values) if rule is None else breaks_rule(sample.values, rule)
+        running = Rows(sample.time, np.where(off, np.nan, sample.values), sample.held)
+        health = SensorHealth.fit(running.values, interval)
+        live = np.where(health.step(health.start(), running).faults, np.nan, running.values)
+        return cls(health, OperatingState.fit(live, interval, rule))
+
+    def start(self) -> Memory:
+        return {"health": self.health.start(), "operation": self.operation.start()}
+
+    def step(self, memory: Memory, rows: Rows) -> tuple[Floats, Codes, Findings]:
+        """The readings, NaN where dead or off; the operating states; and the sensors' faults."""
+        found = self.health.step(memory["health"], rows)
+        operating = self.operation.step(memory["operation"], rows, found.faults)
+        live = rows.values
+        if found.dead_since is not None:
+            live = np.where(found.faults, np.nan, live)
+        if operating.tobytes().count(OFF):  # quicker than numpy on a single row
+            off = operating == OFF
+            live = np.where(off, np.nan, live)
+            # A stop explains any reading that is there.
+            faults = found.faults * (~off | (found.faults == MISSING))
+            found = Findings(
+                faults, found.dead_since if faults.any() else None, found.reading_errors
+            )
+        return live, operating, found
+
+
+class Cleaned(NamedTuple):
+    rows: Rows
+    """The model's tags, filtered, then the derived ones; NaN where dead or off."""
+    operating: Codes
+    """Per row: the position in `OPERATING_STATES`."""
+    faults: Codes
+    dead_since: Stamps | None
+    reading_errors: Floats | None
+    """These three are as in `Findings`, with a line for each of `Cleaner.tags`."""
+    rule_findings: Findings | None = None
+    """One line for the running rule's tag, where that is none of `Cleaner.tags`."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +74,7 @@ class Cleaner:
     """The asset's physical quantities that follow them."""
     asset: "Asset | None"
     screen: Screen
-    transit: Transit
+    """Of the tags in `reads`."""
     filter: Filter
 
     @cached_property
@@ -40,33 +87,37 @@ class Cleaner:
         offered = {each.name: each for each in self.asset.model_inputs} if self.asset else {}
         return [offered[name] for name in self.derived]
 
-    def start(self) -> Memory:
-        return {name: getattr(self, name).start() for name in _STAGES}
+    def fits(self) -> bool:
+        """Whether the stages' arrays have the sizes that their compiled loops trust."""
+        stages = self.screen.health, self.screen.operation
+        floors = self.filter.floor.shape == (len(self.tags),)
+        return floors and all(stage.fits(len(self.reads)) for stage in stages)
 
-    def step(self, memory: Memory, rows: Rows) -> tuple[Rows, Codes]:
-        """The model's tags, filtered, then the derived ones; and each row's condition."""
-        stopped = None
-        if self.asset and self.asset.running:
-            stopped = stopped_by_rule(self.asset, rows.values, self.reads)
-            count = len(self.tags)
-            held = None if rows.held is None else rows.held[:count]
-            rows = Rows(rows.time, rows.values[:count], held)
-        live, condition = self.screen.step(memory["screen"], rows, stopped)
-        self.transit.step(memory["transit"], rows.time, live, condition)
+    def start(self) -> Memory:
+        return {"screen": self.screen.start(), "filter": self.filter.start()}
+
+    def step(self, memory: Memory, rows: Rows) -> Cleaned:
+        """Clean further rows of `reads`."""
+        live, operating, found = self.screen.step(memory["screen"], rows)
+        count, of_rule = len(self.tags), None
+        if len(live) > count:
+            live, of_rule = live[:count], _lines(found, slice(count, None))
+            found = _lines(found, slice(count))
         values = self.filter.step(memory["filter"], Rows(rows.time, live))
         if self.derived:
             by_tag = dict(zip(self.tags, values, strict=True))
             values = np.vstack([values, *(each.compute(by_tag) for each in self.quantities)])
-        return Rows(rows.time, values), condition
+        return Cleaned(Rows(rows.time, values), operating, *found, of_rule)
 
     def saved(self) -> Saved:
-        stages = {name: asdict(getattr(self, name)) for name in _STAGES}
+        stages = asdict(self.screen) | {"filter": asdict(self.filter)}
         return {"tags": self.tags, "derived": self.derived, **stages}
 
     @classmethod
     def restore(cls, saved: Saved, asset: "Asset | None") -> Self:
-        stages = Screen(**saved["screen"]), Transit(**saved["transit"]), Filter(**saved["filter"])
-        return cls(tuple(saved["tags"]), tuple(saved["derived"]), asset, *stages)
+        screen = Screen(SensorHealth(**saved["health"]), OperatingState(**saved["operation"]))
+        tags, derived = tuple(saved["tags"]), tuple(saved["derived"])
+        return cls(tags, derived, asset, screen, Filter(**saved["filter"]))
 
 
 def with_running_tag(tags: tuple[str, ...], asset: "Asset | None") -> tuple[str, ...]:
@@ -75,9 +126,24 @@ def with_running_tag(tags: tuple[str, ...], asset: "Asset | None") -> tuple[str,
     return tags
 
 
-def stopped_by_rule(asset: "Asset", values: Floats, tags: tuple[str, ...]) -> Flags:
+def running_rule(reads: tuple[str, ...], asset: "Asset | None") -> RunningRule | None:
+    if not (asset and (rule := asset.running)):
+        return None
+    above = -np.inf if rule.above is None else rule.above
+    return reads.index(rule.tag), above, np.inf if rule.below is None else rule.below
+
+
+def breaks_rule(values: Floats, rule: RunningRule) -> Flags:
     """Where the running rule fails. A missing reading is no evidence of a stop."""
-    assert asset.running is not None
-    line = values[tags.index(asset.running.tag)]
-    stopped: Flags = ~(asset.running.holds(line) | np.isnan(line))
-    return stopped
+    tag, above, below = rule
+    breaks: Flags = (values[tag] <= above) | (values[tag] >= below)
+    return breaks
+
+
+def _lines(found: Findings, lines: slice) -> Findings:
+    faults, since, errors = found
+    return Findings(
+        faults[lines],
+        since[lines] if since is not None and faults[lines].any() else None,
+        None if errors is None else errors[lines],
+    )

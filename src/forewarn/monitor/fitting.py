@@ -20,7 +20,6 @@ from forewarn.monitor.methods import RULES
 from forewarn.monitor.preparing import Prepared, prepare
 from forewarn.monitor.request import Request
 from forewarn.monitor.suspects import suspect_spans
-from forewarn.monitor.sweeps import Sweeps
 from forewarn.threads import one_blas_thread
 
 _CLEANING_ROUNDS = 3
@@ -91,7 +90,6 @@ def learn_from(
         tuple(training.tags[line] for line in training.targets),
         cleaner,
         _familiarity(prepared, model),
-        Sweeps.fit(training.sample.values[: len(cleaner.tags)], cleaner.transit, training.step),
         model,
         _fit_rule(model, training, request),
         Episodes.fit(training, asset, units=origin.units, timed=origin.timed),

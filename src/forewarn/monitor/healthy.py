@@ -48,7 +48,7 @@ class HealthyRows:
         """As the model sees them."""
         memory = cleaner.start()
         for raw in self.raw(cleaner.reads):
-            if len(rows := usable_rows(cleaner.step(memory, raw)[0])):
+            if len(rows := usable_rows(cleaner.step(memory, raw).rows)):
                 yield rows
 
     def without(self, spans: Sequence[Span]) -> "HealthyRows":

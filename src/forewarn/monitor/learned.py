@@ -17,7 +17,6 @@ from forewarn.monitor.episodes import Episodes
 from forewarn.monitor.familiarity import Familiarity
 from forewarn.monitor.methods import RULES, Method
 from forewarn.monitor.storage import pack
-from forewarn.monitor.sweeps import Sweeps
 
 if TYPE_CHECKING:
     from forewarn.equipment.asset import Asset
@@ -68,7 +67,6 @@ class Learned:
     targets: tuple[str, ...]
     cleaner: Cleaner
     familiarity: Familiarity
-    sweeps: Sweeps
     model: Model
     rule: Rule
     episodes: Episodes
@@ -115,7 +113,6 @@ class Learned:
             "asset": self.asset and self.asset.saved(),
             "cleaner": self.cleaner.saved(),
             "familiarity": asdict(self.familiarity),
-            "sweeps": asdict(self.sweeps),
             "model": self.model.saved(),
             "rule": self.rule.saved(),
             "episodes": self.episodes.saved(),
@@ -135,7 +132,6 @@ class Learned:
             tuple(saved["targets"]),
             Cleaner.restore(saved["cleaner"], asset),
             Familiarity(**saved["familiarity"]),
-            Sweeps(**saved["sweeps"]),
             model_class(method.model).restore(saved["model"]),
             RULES[method.rule].restore(saved["rule"]),
             Episodes.restore(saved["episodes"], asset),

@@ -17,8 +17,6 @@ from forewarn.monitor.scoring import Scorer
 from forewarn.monitor.storage import damaged, unpack
 from forewarn.signals.filters import WINDOWS
 
-_LONGEST_WINDOW = 100_000
-
 
 def from_bytes(packed: bytes, source: str) -> Learned:
     saved = unpack(packed, source)
@@ -43,15 +41,10 @@ def _check_sizes(learned: Learned) -> None:
 
     cleaner, model, rule = learned.cleaner, learned.model, learned.rule
     tags, targets, views = len(learned.tags), len(learned.targets), len(model.statistics)
-    require(cleaner, "screen.collapse filter.floor transit.low transit.brisk transit.unusual", tags)
-    require(cleaner, "screen.frozen_after", tags + 1)
+    if not cleaner.fits():
+        raise ValueError("the cleaner does not fit the rest")
     require(learned.familiarity, "low high margin", tags)
     require(learned.examples, "values", len(cleaner.reads), len(learned.examples))
-    windows = len(learned.sweeps.windows)
-    require(learned.sweeps, "windows", windows, below=_LONGEST_WINDOW)
-    require(learned.sweeps, "discords", windows)
-    require(learned.sweeps, "brisk unusual", windows, tags)
-    require(learned.sweeps, "precisions", windows, tags, tags)
 
     episodes = learned.episodes
     gauges, knots = len(episodes.gauges.names), max(episodes.relations.curves.shape[1], 2)

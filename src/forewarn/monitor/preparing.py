@@ -10,15 +10,13 @@ from forewarn.arrays import Flags, Floats, thinned
 from forewarn.data.clock import usual_step
 from forewarn.data.rows import Rows
 from forewarn.data.spans import Span
-from forewarn.detection.states import OFF
+from forewarn.detection.operating_state import stop_spans
 from forewarn.errors import DataError
 from forewarn.models.base import Training
-from forewarn.monitor.cleaning import Cleaner, stopped_by_rule, with_running_tag
+from forewarn.monitor.cleaning import Cleaner, Screen, breaks_rule, running_rule, with_running_tag
 from forewarn.monitor.healthy import HealthyRows, usable_rows
 from forewarn.monitor.request import Request
 from forewarn.monitor.sampling import sample_rows
-from forewarn.monitor.screening import Screen
-from forewarn.monitor.stops import Transit, stop_spans
 from forewarn.monitor.triage import set_aside
 from forewarn.signals.filters import Filter
 from forewarn.signals.selection import select
@@ -42,12 +40,13 @@ def prepare(healthy: HealthyRows, request: Request, tags: tuple[str, ...]) -> Pr
     reads = with_running_tag(tags, request.asset)
     raw, raw_rows = sample_rows(healthy.raw(reads), len(reads))
     healthy.require(raw_rows, healthy.recording.step)
-    cleaner, unusable = _fit_cleaner(healthy, request, tags, raw, whole=len(raw) == raw_rows)
+    interval = usual_step(raw.time)
+    cleaner, unusable = _fit_cleaner(healthy, request, tags, raw, interval)
     raw = Rows(raw.time, raw.values[[reads.index(tag) for tag in cleaner.reads]])
-    cleaned, condition = cleaner.step(cleaner.start(), raw)
-    sample = usable_rows(cleaned)
+    cleaned = cleaner.step(cleaner.start(), raw)
+    sample = usable_rows(cleaned.rows)
     rows = len(sample) * raw_rows // len(raw)
-    healthy.require(rows, cleaner.screen.interval, _LIVE)
+    healthy.require(rows, interval, _LIVE)
     known = (~np.isnan(sample.values[len(cleaner.tags) :])).mean(axis=1)
     if (known < 0.25).any():
         raise DataError(
@@ -74,42 +73,42 @@ def prepare(healthy: HealthyRows, request: Request, tags: tuple[str, ...]) -> Pr
         mean=mean,
         scale=scale,
         rows=rows,
-        step=cleaner.screen.interval,
+        step=interval,
         chunks=chunks,
         sample=sample,
         seed=int(request.seed),
     )
-    return Prepared(cleaner, training, unusable, raw, raw_rows, stop_spans(raw, condition == OFF))
+    return Prepared(cleaner, training, unusable, raw, raw_rows, stop_spans(raw, cleaned.operating))
 
 
 def _fit_cleaner(
-    healthy: HealthyRows, request: Request, tags: tuple[str, ...], raw: Rows, *, whole: bool
+    healthy: HealthyRows, request: Request, tags: tuple[str, ...], raw: Rows, interval: int
 ) -> tuple[Cleaner, dict[str, str]]:
-    asset, interval, stopped = request.asset, usual_step(raw.time), None
-    if asset and asset.running:
-        stopped = stopped_by_rule(asset, raw.values, with_running_tag(tags, asset))
-        healthy.require(int((~stopped).sum()), interval, " on which the running rule holds")
+    asset = request.asset
+    reads = with_running_tag(tags, asset)
+    if rule := running_rule(reads, asset):
+        holding = int((~breaks_rule(raw.values, rule)).sum())
+        healthy.require(holding, interval, " on which the running rule holds")
 
-    def screened(values: Floats) -> tuple[Screen, Floats]:
-        screen = Screen.fit(values, interval, None if stopped is None else ~stopped, whole=whole)
-        live, _ = screen.step(screen.start(), Rows(raw.time, values), stopped)
+    def screened(chosen: tuple[str, ...]) -> tuple[Screen, Floats]:
+        needed = with_running_tag(chosen, asset)
+        rows = Rows(raw.time, raw.values[[reads.index(tag) for tag in needed]])
+        screen = Screen.fit(rows, interval, running_rule(needed, asset))
+        live = screen.step(screen.start(), rows)[0][: len(chosen)]
         live = usable_rows(Rows(raw.time, live)).values
         healthy.require(live.shape[1], interval, _LIVE)
         return screen, live
 
-    values = raw.values[: len(tags)]
-    screen, live = screened(values)
+    screen, live = screened(tags)
     unusable = set_aside(tags, live, request.watched)
     _require_usable(tags, unusable, request)
-    if unusable:
-        screen, live = screened(values[[tag not in unusable for tag in tags]])
     used = tuple(tag for tag in tags if tag not in unusable)
+    if unusable:
+        screen, live = screened(used)
     quantities = asset.model_inputs if asset and request.uses_physics else ()
     derived = tuple(each.name for each in quantities if set(each.sources) <= set(used))
     noise_filter = Filter.fit(request.method.filter, live, interval)
-    return Cleaner(
-        used, derived, asset, screen, Transit.fit(live, interval), noise_filter
-    ), unusable
+    return Cleaner(used, derived, asset, screen, noise_filter), unusable
 
 
 def _require_usable(tags: tuple[str, ...], unusable: dict[str, str], request: Request) -> None:

@@ -18,10 +18,11 @@ from forewarn.models.base import Prediction
 from forewarn.monitor.learned import Learned
 from forewarn.monitor.sampling import chunk_rows
 from forewarn.monitor.scored import Scored
-from forewarn.monitor.screening import review_unsure
 from forewarn.monitor.views import Views
 from forewarn.threads import ahead, one_blas_thread
 
+_CONDITIONS = np.array([states.NORMAL, states.IN_TRANSIT, states.OFF, states.IN_TRANSIT], np.int8)
+"""For each operating state."""
 _FAST_ROWS = 30
 """This many rows in a row at twice the learned rate or more are another rate, not jitter."""
 
@@ -47,12 +48,8 @@ class Scorer:
             "rule": learned.rule.start(),
             "states": states.start(len(self._views.statistics)),
             "aftermath": aftermath.start(len(self._views.statistics)),
-            "watched": np.full(len(learned.targets), np.nan),
-            "sweeps": learned.sweeps.start(),
             "episodes": learned.episodes.start(),
         }
-        shifts = [learned.rule.reach(at).shift for at in range(len(self._views.statistics))]
-        self._shifts = np.maximum(shifts, 1e-300)
         owners = [statistic.target for statistic in self._views.statistics]
         # The last entry serves a row with no leader; -2 marks a statistic of the whole machine.
         self._owners = np.array([*(-2 if at is None else at for at in owners), -1], np.int32)
@@ -66,7 +63,8 @@ class Scorer:
 
     def clean(self, rows: Rows) -> Cleaned:
         self._admit(rows.time)
-        cleaned, condition = self.learned.cleaner.step(self.memory["cleaner"], rows)
+        cleaned, operating, *_ = self.learned.cleaner.step(self.memory["cleaner"], rows)
+        condition = _CONDITIONS[operating]
         new = self.learned.familiarity.step(cleaned.values, condition)
         return Cleaned(rows, cleaned, condition, new)
 
@@ -81,11 +79,6 @@ class Scorer:
         top = np.fmax.reduce(scores, axis=0) if len(scores) > 1 else scores[0]
         timing, interval = learned.rule.timing, learned.origin.interval
         actual = rows.values.take(learned.target_lines, axis=0)
-        review_unsure(condition, scores, actual, memory["watched"], new)
-        learned.sweeps.step(memory["sweeps"], cleaned, top > 1, condition, learned.cleaner.transit)
-        aftermath.allow_for_settling(
-            memory["aftermath"], top, prediction.statistics, self._shifts, condition, interval
-        )
         aftermath.allow_for_echoes(memory["aftermath"], rows.time, scores, top, timing)
         verdicts = states.judge(memory["states"], rows.time, scores, condition, timing, interval)
         leading = self._owners.take(verdicts.leader)

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from forewarn.arrays import Flags
-from forewarn.data.quality import GAP_STEPS
+from forewarn.data.clock import GAP_STEPS
 from forewarn.data.recording import Recording
 from forewarn.data.spans import Span, within
 from forewarn.detection.states import ALARM, NORMAL, OFF, STATES

@@ -3,12 +3,12 @@
 import os
 
 from forewarn import progress
-from forewarn.data.quality import Quality
 from forewarn.data.store import block_rows
 from forewarn.report import quality_words
 from forewarn.report.envelope import Envelope, slots_within_budget
 from forewarn.report.figures import Figure
 from forewarn.report.pages import write_page
+from forewarn.report.quality import Quality
 from forewarn.report.wording import Clock
 
 _MOST_PLOTS = 120

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from forewarn.data.quality import Quality, Stretches, TagQuality
 from forewarn.diagnosis.wording import joined
+from forewarn.report.quality import Quality, Stretches, TagQuality
 from forewarn.report.wording import Clock, counted, in_step, share
 
 HEADER = ("Tag", "Unit", "Lowest", "Mean", "Highest", "Missing", "Remarks")
@@ -50,8 +50,8 @@ def _remarks(tag: TagQuality, clock: Clock) -> list[str]:
         remarks.append("no readings")
     elif tag.minimum == tag.maximum:
         remarks.append("constant")
-    elif tag.frozen.count:
-        remarks.append(_stretches("frozen", tag.frozen, clock))
+    else:
+        remarks += [_stretches(what, dead, clock) for what, dead in tag.dead.items() if dead.count]
     if tag.readings and tag.gaps.count:
         remarks.append(_stretches("missing", tag.gaps, clock))
     for what, found in (("words", tag.words), ("stand-ins", tag.sentinels)):

@@ -1,11 +1,11 @@
 """report.html: the verdict, the events, the plots, then how far to trust them."""
 
-from forewarn.data.quality import summarise
 from forewarn.detection.events import Event
 from forewarn.detection.states import STATES
 from forewarn.report import monitor_words, quality_words
 from forewarn.report.figures import Figure, Json
 from forewarn.report.pages import render
+from forewarn.report.quality import summarise
 from forewarn.report.summary import Summary
 from forewarn.report.traces import MOST_TARGETS, Traces
 from forewarn.report.wording import share, tag_label
@@ -20,7 +20,7 @@ def report_page(summary: Summary, traces: Traces) -> str:
     ranked = summary.words.ranked(summary.events)
     listed = sorted(ranked[:_MOST_ROWS], key=lambda event: event.start)
     known = {*learned.tags, *learned.origin.set_aside}
-    quality = summarise(recording, [tag for tag in recording.tags if tag in known])
+    quality = summarise(recording, [tag for tag in recording.tags if tag in known], learned.cleaner)
     return render(
         "report.html",
         summary=summary,

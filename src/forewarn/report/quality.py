@@ -1,24 +1,23 @@
-"""How complete and alive each tag of a recording is, summed up in one pass."""
+"""How complete and alive each tag of a recording is."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
 
-from forewarn.arrays import HOUR, Flags, Floats, Integers, Stamps
-from forewarn.data.clock import show_time
+from forewarn.arrays import Flags, Floats, Integers, Stamps
+from forewarn.data.clock import GAP_STEPS, show_time
 from forewarn.data.recording import Recording
 from forewarn.data.store import block_rows
+from forewarn.detection.sensor_health import INTERPOLATED, MISSING, STUCK, ZEROED, Codes
+from forewarn.monitor.cleaning import Cleaner, Screen
+from forewarn.monitor.sampling import sample_rows
 from forewarn.progress import advance
 
-GAP_STEPS = 1.5
-"""Rows further apart than this many usual steps have a gap between them."""
-
-FROZEN_ROWS = 30
-FROZEN_TIME = HOUR
-"""A value that repeats exactly for this many rows, and this long, is listed as frozen."""
-
+_DEAD = {"frozen": STUCK, "zeroed": ZEROED, "interpolated": INTERPOLATED}
 _LISTED = 5
+_CHUNK_ROWS = 2**16
 
 
 @dataclass
@@ -68,7 +67,13 @@ class TagQuality:
     maximum: float | None = None
     gaps: Stretches = field(default_factory=Stretches)
     """Runs of rows in which this tag is missing."""
-    frozen: Stretches = field(default_factory=Stretches)
+    dead: dict[str, Stretches] = field(default_factory=lambda: {key: Stretches() for key in _DEAD})
+    """Runs in which it is frozen, zeroed or interpolated, each from where it truly began."""
+
+    def to_json(self, zone: str | None) -> dict[str, Any]:
+        plain = {key: value for key, value in asdict(self).items() if key != "dead"}
+        stretches = {"gaps": self.gaps, **self.dead}
+        return plain | {key: each.to_json(zone) for key, each in stretches.items()}
 
 
 @dataclass
@@ -90,29 +95,50 @@ class Quality:
             "zone": zone,
             "notes": recording.notes,
             "gaps": self.gaps.to_json(zone),
-            "tags": [
-                asdict(tag) | {"gaps": tag.gaps.to_json(zone), "frozen": tag.frozen.to_json(zone)}
-                for tag in self.tags
-            ],
+            "tags": [tag.to_json(zone) for tag in self.tags],
         }
 
 
-def summarise(recording: Recording, tags: list[str] | None = None) -> Quality:
-    """The quality of the given tags, or of all."""
+def summarise(
+    recording: Recording, tags: list[str] | None = None, cleaner: Cleaner | None = None
+) -> Quality:
+    """The quality of the given tags, or of all.
+
+    A monitor's `cleaner` says which of its tags are dead. Others are held to their own habits in
+    the recording.
+    """
     tags = list(recording.tags) if tags is None else tags
-    stamps = recording.part.stamps
-    tallies = [_Tally(recording, tag) for tag in tags]
+    tallies = {tag: _Tally(recording, tag) for tag in tags}
+    known = cleaner.reads if cleaner else ()
+    if cleaner:
+        _tally(recording, known, cleaner.screen, tallies)
+    if others := {tag: tally for tag, tally in tallies.items() if tag not in known}:
+        sample, _ = sample_rows(recording.chunks(tags, block_rows(len(tags))), len(tags))
+        _tally(recording, tags, Screen.fit(sample, max(recording.step, 1)), others)
+    return Quality(recording, _gaps(recording), [tally.finish() for tally in tallies.values()])
+
+
+def _gaps(recording: Recording) -> Stretches:
     gaps = Stretches()
-    done = 0
-    for rows in recording.chunks(tags, min(block_rows(len(tags)), 2**16)):
-        time = stamps[max(done - 1, 0) : done + len(rows)]
+    for first in range(0, recording.rows, _CHUNK_ROWS):
+        time = recording.part.stamps[first : first + _CHUNK_ROWS + 1]
         before = np.flatnonzero(np.diff(time) > GAP_STEPS * recording.step)
         gaps.add(time[before], time[before + 1])
-        for index, tally in enumerate(tallies):
-            tally.add(done, rows.values[index], None if rows.held is None else rows.held[index])
+    return gaps
+
+
+def _tally(
+    recording: Recording, tags: Sequence[str], screen: Screen, tallies: dict[str, "_Tally"]
+) -> None:
+    memory, done = screen.start(), 0
+    for rows in recording.chunks(tags, min(block_rows(len(tags)), _CHUNK_ROWS)):
+        faults, since, _ = screen.step(memory, rows)[2]
+        for line, tag in enumerate(tags):
+            if tally := tallies.get(tag):
+                tally.add(done, rows.values[line], None if rows.held is None else rows.held[line])
+                tally.add_faults(done, faults[line], rows.time if since is None else since[line])
         done += len(rows)
         advance("Checking the data", done / recording.rows)
-    return Quality(recording, gaps, [tally.finish() for tally in tallies])
 
 
 class _Runs:
@@ -144,8 +170,11 @@ class _Tally:
             sentinels=dict(findings.sentinels[tag].most_common()),
             marked_bad=findings.marked_bad[tag],
         )
-        self._low, self._high, self._sum, self._last = np.inf, -np.inf, 0.0, np.nan
-        self._missing, self._repeats = _Runs(), _Runs()
+        self._low, self._high, self._sum = np.inf, -np.inf, 0.0
+        self._missing, self._dead = _Runs(), _Runs()
+        self._fault, self._since = 0, 0
+        """Of the last row so far."""
+        self._dead_until = recording.start
 
     def add(self, offset: int, values: Floats, held: Flags | None) -> None:
         missing = np.isnan(values)
@@ -154,16 +183,25 @@ class _Tally:
         self._low = min(self._low, present.min(initial=np.inf))
         self._high = max(self._high, present.max(initial=-np.inf))
         self._sum += present.sum()
-        repeats = np.append(values[0] == self._last, values[1:] == values[:-1])
-        if held is not None:
-            self._quality.held += int(held.sum())
-            repeats &= ~held
-        self._last = values[-1]
-        self._close_runs(offset, missing, repeats)
+        self._quality.held += 0 if held is None else int(held.sum())
+        self._add_gaps(offset, missing)
+
+    def add_faults(self, offset: int, faults: Codes, since: Stamps) -> None:
+        """A run of dead readings is of the kind that it had at its end, when most was known."""
+        _, last = self._dead.closed_by(offset, faults > MISSING)
+        if len(last):
+            kinds = np.append(self._fault, faults)[last - offset + 1]
+            starts, ends = np.append(self._since, since)[last - offset + 1], self._stamps[last]
+            starts = np.maximum(starts, np.append(self._dead_until, ends[:-1]))
+            self._dead_until = int(ends[-1])
+            for key, kind in _DEAD.items():
+                self._quality.dead[key].add(starts[kinds == kind], ends[kinds == kind])
+        self._fault, self._since = int(faults[-1]), int(since[-1])
 
     def finish(self) -> TagQuality:
         quality, rows = self._quality, len(self._stamps)
-        self._close_runs(rows, np.zeros(1, bool), np.zeros(1, bool))
+        self._add_gaps(rows, np.zeros(1, bool))
+        self.add_faults(rows, np.zeros(1, np.int8), np.zeros(1, np.int64))
         quality.missing = rows - quality.readings
         quality.missing_share = quality.missing / rows
         if quality.readings:
@@ -171,11 +209,6 @@ class _Tally:
             quality.mean = float(self._sum / quality.readings)
         return quality
 
-    def _close_runs(self, offset: int, missing: Flags, repeats: Flags) -> None:
+    def _add_gaps(self, offset: int, missing: Flags) -> None:
         first, last = self._missing.closed_by(offset, missing)
         self._quality.gaps.add(self._stamps[first], self._stamps[last] + self._step)
-        first, last = self._repeats.closed_by(offset, repeats)
-        many = last - first + 2 >= FROZEN_ROWS
-        starts, ends = self._stamps[first[many] - 1], self._stamps[last[many]]
-        long = ends - starts >= FROZEN_TIME
-        self._quality.frozen.add(starts[long], ends[long])

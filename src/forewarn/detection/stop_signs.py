@@ -1,0 +1,92 @@
+"""Which tags can tell that a machine stops, and by what levels and trends."""
+
+import numpy as np
+
+from forewarn.arrays import Flags, Floats, Records, thinned
+from forewarn.detection import settings
+
+SIGNS = np.dtype(
+    [
+        ("stop", np.float64),  # below this it speaks for a stop; 0 if it cannot tell
+        ("load", np.int64),  # whether it rises and falls in proportion to the load
+        ("low", np.float64),  # below this it has left its healthy range
+        ("cold", np.float64),
+        ("steady", np.float64, len(settings.TREND_LOOKS)),  # the least change of a run-down
+        ("fast", np.float64, len(settings.TREND_LOOKS)),  # a change too fast for health
+    ]
+)
+
+_LEAST_RUNNING = 0.2
+_MOST_SWITCHING = 0.03
+
+
+def quorum(tags: int) -> int:
+    """How many tags at zero make a stop."""
+    return max(2, int(np.ceil(settings.STOP_QUORUM * tags)))
+
+
+def many(tags: int) -> int:
+    """How many tags on the move are the machine. One or two are a fault."""
+    return max(3, quorum(tags))
+
+
+def seems_off(sample: Floats) -> Flags:
+    """A first guess at the stops in healthy rows, so that the stages can learn from the rest."""
+    levels = np.array([_stop_level(line) for line in thinned(sample)])
+    down = np.abs(sample) < levels[:, None]
+    while True:
+        off: Flags = down.sum(axis=0) >= quorum(len(sample))
+        # A machine stops now and then. Tags that rest at zero, or flick to it, are something else.
+        plausible = 1 - off.mean() >= _LEAST_RUNNING and np.diff(off).mean() <= _MOST_SWITCHING
+        alone = (down[:, ~off] if plausible else down).mean(axis=1)
+        if alone.max() <= settings.IDLE_SHARE:
+            return off & plausible
+        down[alone.argmax()] = False
+
+
+def learn_signs(live: Floats, look_rows: int, period: int) -> Records:
+    """A record per tag. `live` is NaN where a reading is dead or the machine is off."""
+    signs, swings = np.zeros(len(live), SIGNS), np.zeros(len(live))
+    signs["steady"] = signs["fast"] = np.inf
+    for tag, (line, sign) in enumerate(zip(live, signs, strict=True)):
+        known = thinned(line[np.isfinite(line)])
+        stop = _stop_level(known)
+        if not stop or (known < stop).mean() > settings.IDLE_SHARE:
+            continue
+        low, high = np.quantile(known, [1 - settings.RARE, settings.RARE])
+        sign["stop"], sign["low"] = stop, settings.LOW_LOAD * low
+        sign["cold"] = max(settings.COLD_LEVEL * low, low - settings.COLD_RANGES * (high - low))
+        swings[tag] = 1 - low / high
+        for place, looks in enumerate(settings.TREND_LOOKS):
+            rows = looks * look_rows
+            changes = thinned(np.abs(line[rows:] - line[:-rows]))
+            if len(changes := changes[np.isfinite(changes)]):
+                steady = settings.SLOWEST_RUN_DOWN * looks * period * high
+                fast = settings.FAST_MARGIN * np.quantile(changes, settings.FAST)
+                sign["steady"][place], sign["fast"][place] = steady, max(steady, fast)
+    signs["load"] = _load_tags(thinned(live, 4096), swings)
+    return signs
+
+
+def _stop_level(line: Floats) -> float:
+    """0 for a tag that is constant, or does not keep to the positive side."""
+    line = line[np.isfinite(line)]
+    if not len(line) or np.ptp(line) == 0:
+        return 0.0
+    low, high = np.quantile(line, [0.01, 0.95])
+    level = float(settings.STOP_LEVEL * high)
+    return level if level > max(-low, 0) else 0.0
+
+
+def _load_tags(sample: Floats, swings: Floats) -> Flags:
+    """Those that move as one with the leading tag, and by a like share of their level."""
+    known = np.isfinite(sample) & (swings > 0)[:, None]
+    sample = np.where(known, sample, 0.0)
+    centred = known * (sample - (sample.sum(axis=1) / np.maximum(known.sum(axis=1), 1))[:, None])
+    squares = centred**2 @ known.T
+    follows = centred @ centred.T > settings.LOAD_CORRELATION * np.sqrt(squares * squares.T)
+    # A valve and its flow move as one too, but the machine does not follow them.
+    weights = swings * follows.sum(axis=1) * (follows.sum(axis=1) >= many(len(swings)))
+    leader = weights.argmax()
+    alike: Flags = follows[leader] & (swings >= settings.LOAD_SWING * swings[leader])
+    return alike & (weights[leader] > 0)
