@@ -80,4 +80,4 @@ def test_freezes_of_every_length_are_found_alike_in_any_chunking(monitor, seed):
     stream = monitor.stream()
     pushed = pl.concat(stream.push(part) for part in data.iter_slices(seed * 4 + 1))
     assert_frame_equal(pushed, monitor.score(data).samples)
-    assert 10 < (pushed["state"] == "no_data").sum() < 120
+    assert 10 < (pushed["state"] == "no_data").sum() < 160

@@ -96,13 +96,12 @@ def stop_spans(raw: Rows, operating: Codes) -> list[Span]:
     off, running = operating == OFF, operating == RUNNING
     if not off.any() or not running.any():
         return []
-    usual = np.ma.median(np.ma.masked_invalid(raw.values[:, running]), axis=1).filled(0)[:, None]
-    shares = np.divide(raw.values, usual, out=np.ones_like(raw.values), where=usual > 0)
+    known = np.isfinite(raw.values) & running
+    usual = np.nansum(raw.values * known, axis=1) / np.maximum(known.sum(axis=1), 1)
+    shares = raw.values / np.where(usual > 0, usual, np.nan)[:, None]
     level = np.nan_to_num(np.clip(shares, 0, 2), nan=1.0).mean(axis=0)
-    spans = []
-    for first, stop in np.flatnonzero(np.diff(~running, prepend=False, append=False)).reshape(
-        -1, 2
-    ):
+    spans, edges = [], np.flatnonzero(np.diff(~running, prepend=False, append=False))
+    for first, stop in edges.reshape(-1, 2):
         if off[first:stop].any():
             # With hindsight, a ramp reaches further than could be told at the time.
             first, stop = first - _climb(level[:first][::-1]), stop + _climb(level[stop:])
@@ -132,9 +131,8 @@ def _operate(
     states, doubtful = np.empty(len(time), np.int8), _doubtful(values, faults, signs, rules)
     for row in range(len(time)):
         stamp, was_off = time[row], machine.state == OFF
-        if (was_off or doubtful[row]) and _is_off(
-            values[:, row], faults[:, row], signs, rules, was_off
-        ):
+        votes = was_off or doubtful[row]
+        if votes and _is_off(values[:, row], faults[:, row], signs, rules, was_off):
             if not was_off:
                 machine.state, machine.off_since = OFF, stamp
         elif was_off:
@@ -144,10 +142,8 @@ def _operate(
         elif stamp >= machine.until:
             machine.state = RUNNING
         # Stamps may jitter, so a look is due a little early.
-        if (
-            not machine.looks
-            or stamp - machine.stamps[machine.looks % _LOOKS_KEPT] >= 0.9 * rules.period
-        ):
+        waited = stamp - machine.stamps[machine.looks % _LOOKS_KEPT]
+        if waited >= 0.9 * rules.period or not machine.looks:
             machine.looks += 1
             now = machine.looks % _LOOKS_KEPT
             machine.stamps[now] = stamp
@@ -177,10 +173,11 @@ def _doubtful(values: Floats, faults: Codes, signs: Records, rules: Records) -> 
 
 @kernel
 def _is_off(values: Floats, faults: Codes, signs: Records, rules: Records, was_off: bool) -> bool:
-    alive = down = unknown = loads = working = others = cold = 0
+    """The vote. Dead tags abstain, but for those at zero, which a stop may explain."""
+    heard = down = unknown = loads = working = others = cold = 0
     for tag in range(len(signs)):
         sign, value = signs[tag], abs(values[tag])
-        alive += faults[tag] == ALIVE
+        heard += faults[tag] == ALIVE or (faults[tag] == ZEROED and value > 0)
         if not sign.stop:
             continue
         if value < sign.stop:
@@ -195,30 +192,33 @@ def _is_off(values: Floats, faults: Codes, signs: Records, rules: Records, was_o
         else:
             others += 1
             cold += value < sign.cold
-    if not alive and rules.loads < len(signs):
-        return was_off  # no stop takes the temperatures to zero at once: the feed is dead
+    cooled = 2 * cold > others
     if rules.tag >= 0 and faults[rules.tag] != MISSING:
-        fault, holds = faults[rules.tag], rules.above < values[rules.tag] < rules.below
-        if not holds:
-            belied = fault == ZEROED and signs[rules.tag].load and working > 0
-            return not (belied and working >= rules.dissent * loads and 2 * cold <= others)
-        if fault == ALIVE:
+        dead = faults[rules.tag] != ALIVE
+        if not rules.above < values[rules.tag] < rules.below:
+            belied = dead and signs[rules.tag].load and working > 0 and 2 * working >= loads
+            return cooled or not belied
+        if not dead:
             return False
+    if not heard and rules.loads < len(signs):
+        return was_off  # no stop takes even the temperatures to exactly zero: the feed is dead
     if down + unknown * was_off < rules.quorum:
         return False
     dissent = working > 0 and working >= rules.dissent * loads if rules.loads > 1 else others > 0
-    return not dissent or 2 * cold > others
+    return cooled or not dissent
 
 
 @kernel
 def _ramps(seen: Floats, signs: Records, rules: Records, machine: Records) -> bool:
     """Whether the machine runs down, or while it warms, up."""
     now, ramps = machine.looks % _LOOKS_KEPT, False
-    way = -1.0 if machine.state == WARMING else 1.0
     for trend in range(_TRENDS):
         looks = rules.looks[trend]
         then = (machine.looks - looks) % _LOOKS_KEPT
-        fast = plunging = low = 0
+        # A change across a gap counts at its mean pace.
+        way = min(looks * rules.period / (machine.stamps[now] - machine.stamps[then]), 1.0)
+        way = -way if machine.state == WARMING else way
+        fast = plunging = low = 0  # tags too fast; those of them, and of the load tags, below range
         pace, shows = 0.0, False
         for tag in range(len(signs)):
             sign, fall = signs[tag], way * (seen[then, tag] - seen[now, tag])
@@ -227,9 +227,7 @@ def _ramps(seen: Floats, signs: Records, rules: Records, machine: Records) -> bo
                 plunging += seen[now, tag] < sign.low
             if seen[now, tag] < sign.low:
                 low += sign.load and fall > sign.steady[trend]
-        if (fast > 1 or low) and (
-            machine.stamps[now] - machine.stamps[then] <= 2 * looks * rules.period
-        ):
+        if fast > 1 or low:
             least = rules.load_pace * pace / max(fast, 1)
             moving = loads = leading = 0
             for tag in range(len(signs)):

@@ -43,7 +43,7 @@ def learn_habits(sample: Floats, interval: int) -> Records:
 def _feed_freezes(sample: Floats) -> Flags:
     """The rows on which every tag repeats for long. However often, that is no sensor's habit."""
     moves = np.diff(sample, prepend=np.nan)
-    still = (moves == 0).any(axis=0) & ~(np.abs(moves) > 0).any(axis=0)
+    still = ((moves == 0).sum(axis=0) > 2) & ~(np.abs(moves) > 0).any(axis=0)
     rare = int(np.quantile(_runs(still), settings.RARE, method="higher"))
     return _in_long_run(still, settings.DEAD_MARGIN * (rare + 1))
 

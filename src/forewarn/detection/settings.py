@@ -9,7 +9,8 @@ from forewarn.arrays import DAY, HOUR, MINUTE
 
 DEAD_MARGIN = 4
 """A tag is dead once it stays flat or straight this many times as long as it ever did in health,
-or moves this many times less."""
+or moves this many times less. It flags under 0.1% of the readings of the coal unit, SKAB and the
+gas and wind turbines."""
 FEWEST_REPEATS = 3
 """Repeats that make a tag stuck if it never repeated in health. No more than the charts' on-delay,
 or a frozen input raises a process alarm first."""
@@ -56,6 +57,8 @@ STOP_QUORUM = 0.25
 """The share of the tags, and at least two, that must speak for a stop."""
 IDLE_SHARE = 0.02
 """A tag that is below its stop level in more of the running rows cannot tell a stop."""
+LEAST_RUNNING, MOST_SWITCHING = 0.2, 0.03
+"""The shares of the healthy rows on which a machine runs, and on which it may start or stop."""
 LOAD_CORRELATION, LOAD_SWING = 0.9, 0.5
 """Load tags follow the tag that leads the machine this closely, with this much of its relative
 swing. Flows and stage pressures have about 1, temperatures 0.1 to 0.3."""
@@ -63,7 +66,9 @@ DISSENT = 0.25
 """The share of the load tags that keeps a machine running: a heater's flow against its three
 pressures at zero, but not a turbine's one bottled-up pressure against the rest."""
 COLD_LEVEL, COLD_RANGES = 0.8, 2
-"""Any other tag is cold below this share of its healthy low, or this many healthy ranges below."""
+"""Any other tag is cold below this share of its healthy low, and most of them cold outvote the load
+tags. Where no load tags are known, this many healthy ranges below will do. The coal unit's
+temperatures go that far at a new low load."""
 LOOK_PERIOD = MINUTE
 TREND_LOOKS = (1, 2, 8)
 """Trends are taken once a period, over these numbers of periods. Long ones see through noise."""

@@ -16,9 +16,6 @@ SIGNS = np.dtype(
     ]
 )
 
-_LEAST_RUNNING = 0.2
-_MOST_SWITCHING = 0.03
-
 
 def quorum(tags: int) -> int:
     """How many tags at zero make a stop."""
@@ -37,16 +34,17 @@ def seems_off(sample: Floats) -> Flags:
     while True:
         off: Flags = down.sum(axis=0) >= quorum(len(sample))
         # A machine stops now and then. Tags that rest at zero, or flick to it, are something else.
-        plausible = 1 - off.mean() >= _LEAST_RUNNING and np.diff(off).mean() <= _MOST_SWITCHING
+        seldom = np.diff(off).sum() <= settings.MOST_SWITCHING * len(off)
+        plausible = seldom and 1 - off.mean() >= settings.LEAST_RUNNING
         alone = (down[:, ~off] if plausible else down).mean(axis=1)
         if alone.max() <= settings.IDLE_SHARE:
-            return off & plausible
+            return off if plausible else np.zeros_like(off)
         down[alone.argmax()] = False
 
 
 def learn_signs(live: Floats, look_rows: int, period: int) -> Records:
     """A record per tag. `live` is NaN where a reading is dead or the machine is off."""
-    signs, swings = np.zeros(len(live), SIGNS), np.zeros(len(live))
+    signs, (swings, far) = np.zeros(len(live), SIGNS), np.zeros((2, len(live)))
     signs["steady"] = signs["fast"] = np.inf
     for tag, (line, sign) in enumerate(zip(live, signs, strict=True)):
         known = thinned(line[np.isfinite(line)])
@@ -55,7 +53,10 @@ def learn_signs(live: Floats, look_rows: int, period: int) -> Records:
             continue
         low, high = np.quantile(known, [1 - settings.RARE, settings.RARE])
         sign["stop"], sign["low"] = stop, settings.LOW_LOAD * low
-        sign["cold"] = max(settings.COLD_LEVEL * low, low - settings.COLD_RANGES * (high - low))
+        sign["cold"], far[tag] = (
+            settings.COLD_LEVEL * low,
+            low - settings.COLD_RANGES * (high - low),
+        )
         swings[tag] = 1 - low / high
         for place, looks in enumerate(settings.TREND_LOOKS):
             rows = looks * look_rows
@@ -65,6 +66,8 @@ def learn_signs(live: Floats, look_rows: int, period: int) -> Records:
                 fast = settings.FAST_MARGIN * np.quantile(changes, settings.FAST)
                 sign["steady"][place], sign["fast"][place] = steady, max(steady, fast)
     signs["load"] = _load_tags(thinned(live, 4096), swings)
+    if signs["load"].sum() < 2:
+        signs["cold"] = np.maximum(signs["cold"], far)
     return signs
 
 
@@ -88,5 +91,6 @@ def _load_tags(sample: Floats, swings: Floats) -> Flags:
     # A valve and its flow move as one too, but the machine does not follow them.
     weights = swings * follows.sum(axis=1) * (follows.sum(axis=1) >= many(len(swings)))
     leader = weights.argmax()
-    alike: Flags = follows[leader] & (swings >= settings.LOAD_SWING * swings[leader])
-    return alike & (weights[leader] > 0)
+    alike: Flags = (swings >= settings.LOAD_SWING * swings[leader]) & (weights[leader] > 0)
+    alike &= follows[leader]
+    return alike
