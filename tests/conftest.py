@@ -1,9 +1,25 @@
 """Fixtures that several packages' tests share."""
 
+import json
 import shutil
 from dataclasses import dataclass
+from pathlib import Path
+from types import SimpleNamespace
 
+import polars as pl
 import pytest
+
+
+@pytest.fixture
+def released(tmp_path):
+    """The files that format1/make.py made with forewarn 0.1.0, and what that said of them."""
+    folder = tmp_path / "released"
+    shutil.unpack_archive(Path(__file__).parent / "format1" / "files.zip", folder)
+    return SimpleNamespace(
+        folder=folder,
+        facts=json.loads((folder / "facts.json").read_text()),
+        later=pl.read_parquet(folder / "later.parquet"),  # 3 K warm in rows 1,000 to 1,499
+    )
 
 
 @pytest.fixture

@@ -40,6 +40,7 @@ def test_any_chunking_and_a_resume_give_the_batch(monitor, seed, tmp_path):
     opened = [update.event.id for update in updates if update.change == "opened"]
     assert opened == batch.events["id"].to_list()
     assert stream.open_event.id == opened[-1]
+    assert stream.open_events == [stream.open_event]
 
 
 def test_no_verdict_depends_on_a_later_row(monitor):

@@ -1,5 +1,6 @@
 """Turns pushed frames into a monitor's rows, as the reader would for a batch."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -20,6 +21,12 @@ from forewarn.data.zones import to_utc
 from forewarn.errors import DataError
 from forewarn.monitor.learned import Learned
 from forewarn.monitor.scoring import require_same_clock
+
+
+def narrowed(memory: Memory, places: Sequence[int]) -> Memory:
+    """An intake's memory for only these of its tags."""
+    averaging = memory["averaging"]
+    return memory | {"averaging": averaging | {"sums": averaging["sums"][:, list(places)]}}
 
 
 class Intake:

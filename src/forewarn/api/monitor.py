@@ -13,7 +13,7 @@ from forewarn.data.options import ReadOptions
 from forewarn.data.reading import as_recording
 from forewarn.data.recording import Recording
 from forewarn.data.spans import Spans
-from forewarn.errors import ModelFileError, OptionError
+from forewarn.errors import OptionError
 from forewarn.files import replacing
 from forewarn.monitor.fitting import learn
 from forewarn.monitor.learned import Learned
@@ -21,7 +21,8 @@ from forewarn.monitor.model_file import from_bytes
 from forewarn.monitor.renewing import extended, rebaselined
 from forewarn.monitor.request import FALSE_EVENTS_PER_MONTH, Request, choose_method, names
 from forewarn.monitor.scoring import Scorer
-from forewarn.monitor.storage import pack, read_packed, unpack
+from forewarn.monitor.storage import pack, read_packed
+from forewarn.report.monitor_words import monitor_notes
 
 if TYPE_CHECKING:
     from forewarn.equipment.asset import Asset
@@ -50,8 +51,8 @@ class Monitor:
 
     @property
     def notes(self) -> list[str]:
-        """What the user should know about the healthy data."""
-        return list(self.learned.origin.notes)
+        """What the user should know about the healthy data, and what cannot be watched."""
+        return monitor_notes(self.learned)
 
     @property
     def detectable(self) -> dict[str, tuple[float, timedelta]]:
@@ -85,15 +86,15 @@ class Monitor:
         options = self._options(reading)
         if resume is None:
             return Stream(Scorer(self.learned), options)
-        saved = unpack(read_packed(Path(resume)), str(resume))
-        if saved.get("monitor") != self.learned.fingerprint:
-            raise ModelFileError(f"{resume} is no stream of this monitor. Start a new stream.")
-        return Stream(Scorer(self.learned, saved["memory"]), options, saved["intake"])
+        return Stream.resume(self.learned, options, Path(resume))
 
     def extend(
         self, data: object, *, healthy: Spans = None, exclude: Spans = None, **reading: Any
     ) -> "Monitor":
-        """A new monitor that also takes these rows as healthy, such as a new load range."""
+        """A new monitor that also takes these rows as healthy, such as a new load range.
+
+        Rows that would cost it the sensitivity that it has are refused with a `DataError`.
+        """
         return Monitor(extended(self.learned, self.read(data, **reading), healthy, exclude))
 
     def rebaseline(
@@ -113,7 +114,10 @@ class Monitor:
 
 
 def load(path: str | os.PathLike[str]) -> Monitor:
-    """Open a monitor that `Monitor.save` or `forewarn fit` wrote."""
+    """Open a monitor that `Monitor.save` or `forewarn fit` wrote.
+
+    One of format 1 is fitted again from the rows that it holds. Save it to do that only once.
+    """
     return Monitor(from_bytes(read_packed(Path(path)), str(path)))
 
 

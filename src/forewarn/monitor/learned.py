@@ -51,6 +51,10 @@ class Origin:
     absorbed: dict[str, float] = field(default_factory=dict)
     """After `extend` or `rebaseline`, per target: the mean change in its expected value on the
     newly accepted rows, in the tag's unit."""
+    blunt: dict[str, str] = field(default_factory=dict)
+    """Per target that cannot be watched usefully: a sentence that says so, and what is missing."""
+    format_1: dict[str, Any] = field(default_factory=dict)
+    """For the refit of a format 1 file: that monitor's `fingerprint`, `targets` and `reads`."""
 
     @classmethod
     def restore(cls, saved: Saved) -> Self:

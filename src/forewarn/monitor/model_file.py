@@ -10,22 +10,27 @@ import numpy as np
 
 from forewarn.data.rows import Rows
 from forewarn.detection.evidence import EvidenceRule
+from forewarn.errors import ModelFileError
 from forewarn.models.auto.learning import FOLDS
 from forewarn.models.auto.model import Auto
 from forewarn.monitor.learned import Learned
+from forewarn.monitor.migration import refitted
 from forewarn.monitor.scoring import Scorer
-from forewarn.monitor.storage import damaged, unpack
+from forewarn.monitor.storage import damaged, fingerprint_of, format_of, unpack
 from forewarn.signals.filters import WINDOWS
 
 
 def from_bytes(packed: bytes, source: str) -> Learned:
     saved = unpack(packed, source)
     try:
-        learned = Learned.restore(saved)
+        if format_of(packed) == 1:
+            learned = refitted(saved, fingerprint_of(packed), source)
+        else:
+            learned = Learned.restore(saved)
         _check_sizes(learned)
         examples = learned.examples
         Scorer(learned).step(Rows(examples.time[:1].copy(), examples.values[:, :1].copy()))
-    except (ImportError, MemoryError):
+    except (ImportError, MemoryError, ModelFileError):
         raise
     except Exception as error:
         raise damaged(source, "it does not hold a whole monitor") from error

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from forewarn.data.spans import Spans
 from forewarn.errors import OptionError
+from forewarn.models.base import Model, Training
 from forewarn.models.registry import model_class
 from forewarn.monitor.methods import Method, require_known
 from forewarn.monitor.presets import PRESETS
@@ -15,6 +16,15 @@ if TYPE_CHECKING:
     from forewarn.equipment.asset import Asset
 
 FALSE_EVENTS_PER_MONTH = 0.5
+
+
+@dataclass(frozen=True)
+class Trained:
+    """A model that has learned already, and the tags that it takes and predicts."""
+
+    model: Model
+    tags: tuple[str, ...]
+    targets: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -29,6 +39,7 @@ class Request:
     asset: "Asset | None" = None
     seed: int = 0
     false_events_per_month: float = FALSE_EVENTS_PER_MONTH
+    trained: Trained | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.seed, Integral) or not 0 <= int(self.seed) < 2**31:
@@ -46,6 +57,14 @@ class Request:
     def uses_physics(self) -> bool:
         """Physics is part of the default model; the papers' methods take the tags as measured."""
         return self.method.model == "auto"
+
+    def fit_model(self, training: Training) -> Model:
+        """The trained model if it has the same tags, or else a new one."""
+        targets = tuple(training.tags[line] for line in training.targets)
+        if self.trained and (self.trained.tags, self.trained.targets) == (training.tags, targets):
+            return self.trained.model
+        kind = model_class(self.method.model)
+        return kind.fit(training, {**kind.defaults, **self.method.settings})
 
 
 def choose_method(name: str, settings: Mapping[str, Any] | None, **stages: Any) -> Method:

@@ -1,6 +1,6 @@
 """The one scoring path. A batch is a stream with large chunks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,8 @@ from forewarn.data.durations import describe_duration
 from forewarn.data.recording import Recording
 from forewarn.data.rows import Rows
 from forewarn.detection import aftermath, states
-from forewarn.detection.events import Event, Update
+from forewarn.detection.events import SEVERITIES, Event, Update
+from forewarn.diagnosis import tally
 from forewarn.errors import DataError, suggest
 from forewarn.models.base import Prediction
 from forewarn.monitor.learned import Learned
@@ -120,6 +121,18 @@ class Scorer:
     @property
     def final_events(self) -> list[Event]:
         return [*filter(None, [self.final_event])]
+
+    def adopt(self, events: Sequence[Event], last: int | None) -> None:
+        """On a new scorer: carry on these open events. `last` stamps the last row seen."""
+        self.memory["last"] = last
+        for event in events[:1]:
+            target = self.learned.targets.index(event.tag)
+            episodes, judged = self.memory["episodes"], self.memory["states"]
+            grade, now = SEVERITIES.index(event.severity), last or event.start
+            episodes["counters"][: tally.NOW + 1] = 1, event.start, now, 0, grade, now
+            episodes["targets"][:, target] = 1, event.deviation, abs(event.deviation), 1
+            episodes["totals"][tally.PEAK] = judged["peaks"][-1] = event.peak_score
+            judged["counters"][:4] = now, 1, 1, 1
 
     def _admit(self, time: Stamps) -> None:
         origin, last = self.learned.origin, self.memory["last"]

@@ -19,7 +19,7 @@ from forewarn.arrays import Saved
 from forewarn.errors import ModelFileError
 
 MAGIC = b"FOREWARN"
-VERSION = 1
+VERSION = 2
 LARGEST = 2**30
 
 _HEAD = struct.Struct("<8sIQ")
@@ -77,6 +77,16 @@ def unpack(packed: bytes, source: str) -> Saved:
         return dict(json.loads(bytes(content[_HEAD.size :][:length]), object_hook=array))
     except (ValueError, TypeError, OverflowError, RecursionError) as error:
         raise damaged(source, "its content cannot be read") from error
+
+
+def format_of(packed: bytes) -> int:
+    """The version of what `unpack` has accepted."""
+    return int(_HEAD.unpack_from(packed)[1])
+
+
+def fingerprint_of(packed: bytes) -> str:
+    """The end of the checksum: equal only for equal content."""
+    return packed[-16:].hex()
 
 
 def _is_numeric(dtype: np.dtype[Any]) -> bool:

@@ -28,6 +28,11 @@ def training_sentence(learned: Learned) -> str:
     )
 
 
+def monitor_notes(learned: Learned) -> list[str]:
+    """What cannot be watched usefully, then what was noticed in the healthy data."""
+    return [*learned.origin.blunt.values(), *learned.origin.notes]
+
+
 def reach_rows(learned: Learned) -> list[tuple[str, ...]]:
     """Rows under `REACH_HEADER`. A method that judges no residual has no shift to state."""
     origin, clock = learned.origin, own_clock(learned)
@@ -65,5 +70,6 @@ def monitor_json(learned: Learned) -> dict[str, Any]:
         },
         "absorbed": dict(origin.absorbed),
         "set_aside": dict(origin.set_aside),
-        "notes": list(origin.notes),
+        "blunt": dict(origin.blunt),
+        "notes": monitor_notes(learned),
     }
