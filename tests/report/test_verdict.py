@@ -91,6 +91,22 @@ def test_good_data_before_the_healthy_span_does_not_cover_for_dead_data_after(ma
     assert result.summary.verdict.status == "unchecked"
 
 
+def test_absent_time_counts_like_missing_data(machine, monitor):
+    def without(hours):
+        return machine.filter(~pl.int_range(pl.len()).is_between(1800, 1800 + 6 * hours, "left"))
+
+    summary = monitor.score(without(82)).summary
+    assert summary.verdict.headline == "Not fully checked: the data covers only 66% of the time"
+    assert "% of the time)" in summary.verdict.lines[-1]
+    assert "100%" not in str(summary)
+    assert summary.to_json()["absent_seconds"] == 82 * 3600
+    verdict = monitor.score(without(18)).summary.verdict
+    assert (verdict.status, "100%" in verdict.lines[0]) == ("normal", False)
+    # Neither the gap nor the dropouts reach a tenth of the time, but together they do.
+    dropouts = where(without(18), pl.int_range(pl.len()) % 50 < 3, outlet=None)
+    assert monitor.score(dropouts).summary.verdict.status == "partial"
+
+
 def test_new_conditions_are_named(machine, monitor):
     summary = monitor.score(at_higher_load(machine, between(18))).summary
     load = summary.to_json()["new_conditions"]["load"]

@@ -1,3 +1,4 @@
+import re
 from types import SimpleNamespace
 
 import numpy as np
@@ -5,6 +6,7 @@ import pytest
 
 from forewarn.arrays import DAY
 from forewarn.data.spans import Span
+from forewarn.detection.events import Event, Update
 from forewarn.detection.states import ALARM, NO_DATA, NORMAL, OFF, UNFAMILIAR
 from forewarn.errors import DataError, OptionError
 from forewarn.study.metrics import Marker, rmse
@@ -15,14 +17,13 @@ CODES = {".": NORMAL, "A": ALARM, "u": UNFAMILIAR, "o": OFF, "-": NO_DATA}
 
 
 def verdicts(states, actual, expected, size):
-    """Chunks of `size` daily rows. An event is open while there is an alarm."""
+    """Chunks of `size` daily rows."""
     state = np.array([CODES[letter] for letter in states], np.int8)
     for first in range(0, len(states), size):
         rows = slice(first, first + size)
         yield SimpleNamespace(
             time=np.arange(len(states))[rows] * DAY,
             state=state[rows],
-            open=state[rows] == ALARM,
             actual=np.array(actual, float)[:, rows],
             expected=np.array(expected, float)[:, rows],
         )
@@ -32,11 +33,23 @@ def days(first, last):
     return Span(first * DAY, last * DAY)
 
 
-def marks(states, split, size=100, errors=None):
+def opening(day, **more):
+    return Update("opened", day * DAY, Event(str(day), day * DAY, None, "outlet", 1, 2, **more))
+
+
+def marks(states, split, size=100, errors=None, more=()):
+    """An event opens with each alarm, and `more` are further updates."""
     marker, zeros = Marker(split, DAY), [[0] * len(states)]
+    updates = [*(opening(alarm.start()) for alarm in re.finditer("A+", states)), *more]
     for chunk in verdicts(states, [errors] if errors else zeros, zeros, size):
-        marker.add(chunk)
+        marker.add(chunk, [update for update in updates if update.time in chunk.time])
     return marker.marks()
+
+
+def test_an_event_under_another_counts_and_a_dead_sensor_does_not():
+    split = Split([], [], [days(0, 9)], [])
+    more = opening(4), opening(8, dead_tags=("flow",))
+    assert marks("..AAAA....", split, more=more).false_events_per_month == 2 / 10 * 30
 
 
 @pytest.mark.parametrize("size", [1, 3, 100])

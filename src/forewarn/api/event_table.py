@@ -35,10 +35,13 @@ def event_table(events: Sequence[Event], zone: str | None) -> pl.DataFrame:
             "loss_heat_rate_percent": number,
             "peak_score": number,
             "id": text,
+            "present_deviation": number,
+            "dead_tags": text,
         }
     )
     columns = {name: [getattr(event, name) for event in events] for name in schema}
     columns["ranking"] = [
         "; ".join(f"{cause} {share:.0%}" for cause, share in event.ranking) for event in events
     ]
-    return pl.DataFrame(columns, schema)
+    columns["dead_tags"] = ["; ".join(event.dead_tags) for event in events]
+    return pl.DataFrame(columns, schema).with_columns(pl.col(pl.Float64).fill_nan(None))

@@ -34,7 +34,7 @@ class Result:
 
     @cached_property
     def events(self) -> pl.DataFrame:
-        """A row per event: start, end (null while open), tag, deviation and the diagnosis."""
+        """A row per event, by start: its end (null while open), tag, deviation and diagnosis."""
         return event_table(self.summary.events, self.recording.zone)
 
     @cached_property

@@ -19,9 +19,7 @@ def review(learned: Learned, recording: Recording, *takers: Callable[[Scored], N
         events += [update.event for update in updates if update.change == "cleared"]
         for take in (coverage.add, *takers):
             take(scored)
-    if event := scorer.final_event:
-        events.append(event)
-    return Summary(learned, recording, coverage, events)
+    return Summary(learned, recording, coverage, [*events, *scorer.final_events])
 
 
 def _healthy_spans(learned: Learned, recording: Recording) -> list[Span]:

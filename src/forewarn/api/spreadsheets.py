@@ -112,7 +112,7 @@ def _events(summary: Summary) -> pl.DataFrame:
     events = event_table(summary.events, clock.zone)
     events = events.with_columns(
         *(_as_shown(column, clock) for column in events if column.dtype == pl.Datetime),
-        pl.col(pl.Float64).fill_nan(None).replace([np.inf, -np.inf], None).round_sig_figs(5),
+        pl.col(pl.Float64).replace([np.inf, -np.inf], None).round_sig_figs(5),
     )
     return events.with_columns(timezone=pl.lit(clock.zone)) if clock.zone else events
 

@@ -25,7 +25,9 @@ Folder = Annotated[
     Path, Option("-o", "--output", metavar="DIR", help="The folder for the results.")
 ]
 Json = Annotated[bool, Option("--json", help="Print the summary as JSON, for scripts.")]
-FailOnAlarm = Annotated[bool, Option("--fail-on-alarm", help="Exit 1 if there is an event.")]
+FailOnAlarm = Annotated[
+    bool, Option("--fail-on-alarm", help="Exit 1 if there is an event, also a dead sensor.")
+]
 Xlsx = Annotated[
     bool,
     Option("--xlsx", help="Also write report.xlsx: events, hourly actual and expected values."),

@@ -13,6 +13,7 @@ from forewarn.report.summary import Summary
 
 _STYLES = {"alarm": "bold red", "normal": "bold green"}
 _MOST_EVENTS = 5
+_MOST_EXPLAINED = 3
 _MOST_TARGETS = 20
 
 
@@ -41,7 +42,7 @@ def show_monitor(learned: Learned) -> None:
         if learned.origin.absorbed:
             say(f"\n{monitor_words.ABSORBED}")
         say()
-    _show_notes(learned, learned.origin.notes)
+    _show_notes(learned, monitor_words.monitor_notes(learned))
 
 
 def _show_summary(summary: Summary) -> None:
@@ -49,12 +50,17 @@ def _show_summary(summary: Summary) -> None:
     say(verdict.headline, _STYLES.get(verdict.status, "bold yellow"))
     for line in verdict.lines:
         say(line)
-    if summary.events and (findings := words.findings(words.ranked(summary.events)[0])):
-        say()
-        for label, text in findings:
-            say(f"{label}: {text}")
+    ranked = words.ranked(summary.events)
+    explained = [event for event in ranked if event.end is None][:_MOST_EXPLAINED] or ranked[:1]
+    for event in explained:
+        if findings := words.findings(event):
+            say()
+            if len(explained) > 1:
+                say(words.title(event, "Likely"), "bold")
+            for label, text in findings:
+                say(f"{label}: {text}")
     if len(summary.events) > 1:
-        shown = sorted(words.ranked(summary.events)[:_MOST_EVENTS], key=lambda event: event.start)
+        shown = sorted(ranked[:_MOST_EVENTS], key=lambda event: event.start)
         say()
         table(words.HEADER, map(words.row, shown))
         if more := len(summary.events) - len(shown):

@@ -67,13 +67,13 @@ def _run(job: Job) -> Outcome:
 
 
 def _fitted(monitor: Path) -> Saved:
-    from forewarn.report.monitor_words import monitor_json, training_sentence
+    from forewarn.report.monitor_words import monitor_json, monitor_notes, training_sentence
 
     learned = forewarn.load(monitor).learned
     return {
         "status": "fitted",
         "headline": training_sentence(learned),
-        "lines": list(learned.origin.notes),
+        "lines": monitor_notes(learned),
         "monitor": monitor_json(learned),
     }
 

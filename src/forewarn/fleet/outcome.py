@@ -42,13 +42,17 @@ class Outcome:
         return list(self.summary.get("events", []))
 
     @property
+    def open_events(self) -> list[Saved]:
+        return [event for event in self.events if event["end"] is None]
+
+    @property
     def report(self) -> str | None:
         """Relative to the overview. A failed asset has none, whatever an earlier run left."""
         return None if self.status in ("failed", "fitted") else f"{self.entry.id}/{REPORT}"
 
     @property
     def worst_event(self) -> Saved | None:
-        """The open event, or else the most severe."""
+        """The most severe of the open events, or else of all."""
         return max(self.events, key=lambda e: (e["end"] is None, *_gravity(e)), default=None)
 
     @property

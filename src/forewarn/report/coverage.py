@@ -51,6 +51,16 @@ class Coverage:
         return int(self.states.sum())
 
     @property
+    def absent_rows(self) -> float:
+        """The time without rows, in rows."""
+        return self.gap_time / self._step if self.gap_time else 0.0
+
+    @property
+    def due_rows(self) -> float:
+        """The whole time to be checked, in rows. Shares of time are shares of this."""
+        return self.rows + self.absent_rows
+
+    @property
     def running_rows(self) -> int:
         return self.rows - int(self.states[OFF])
 

@@ -14,10 +14,11 @@ from forewarn.report.coverage import Coverage
 from forewarn.report.wording import Clock, counted, share, tag_label
 
 _BLIND_SHARE = 0.1
-"""Of the running time: more than this without data, or unfamiliar, is a doubt."""
+"""Of the running time: more than this without live data or rows, or unfamiliar, is a doubt."""
 _AWAY_SHARE = 0.5
-"""Of the whole time: more than this off, or without any row, is a doubt."""
+"""Of the whole time: more than this off is a doubt."""
 _SLOWER = 1.5
+_MOST_BLUNT = 3
 _CONDITION = {
     NO_DATA: "readings were missing or frozen",
     UNFAMILIAR: "conditions were unfamiliar",
@@ -43,7 +44,7 @@ class Doubter:
         """The weightiest first."""
         if not self.coverage.rows:
             return []
-        return [*self._states(), *self._ending(), *self._tags(), *self._extent()]
+        return [*self._states(), *self._ending(), *self._tags(), *self._blunt(), *self._extent()]
 
     def new_conditions(self) -> list[tuple[str, str, str, str]]:
         """Per tag that left its learned range: that range, how far it went, and for how long."""
@@ -76,26 +77,46 @@ class Doubter:
             "Export at the learned rate, or fit again at this one."
         )
 
-    def _states(self) -> Iterator[Doubt]:
+    def _states(self) -> list[Doubt]:
+        """The longest first."""
         coverage = self.coverage
-        for state in sorted(_CONDITION, key=lambda each: -coverage.states[each]):
-            if not self._prevails(state):
-                continue
-            count = coverage.states[state]
-            part = share(count, coverage.rows)
-            clause = f"{_CONDITION[state]} {part} of the time".replace("100% of the", "the whole")
-            sentence = f"{_CONDITION[state].capitalize()} for {self.clock.rows(count)} ({part})"
-            if state == UNFAMILIAR:
-                for tag, learned, reached, _ in self.new_conditions()[:1]:
-                    label = tag_label(self.learned, tag)
-                    sentence += f": {label} went {reached}, where the monitor learned {learned}"
-                sentence += ". A small fault can hide there"
-            yield Doubt(clause, f"{sentence}.")
+        found = [
+            (float(coverage.states[state]), self._state(state))
+            for state in _CONDITION
+            if coverage.states[state] and self._prevails(state)
+        ]
+        if coverage.gap_time and self._prevails(NO_DATA):
+            found.append((coverage.absent_rows, self._absence()))
+        return [doubt for _, doubt in sorted(found, key=lambda each: -each[0])]
+
+    def _state(self, state: int) -> Doubt:
+        count = self.coverage.states[state]
+        part = share(count, self.coverage.due_rows)
+        clause = f"{_CONDITION[state]} {part} of the time".replace("100% of the", "the whole")
+        sentence = f"{_CONDITION[state].capitalize()} for {self.clock.rows(count)} ({part})"
+        if state == UNFAMILIAR:
+            for tag, learned, reached, _ in self.new_conditions()[:1]:
+                label = tag_label(self.learned, tag)
+                sentence += f": {label} went {reached}, where the monitor learned {learned}"
+            sentence += ". A small fault can hide there"
+        return Doubt(clause, f"{sentence}.")
+
+    def _absence(self) -> Doubt:
+        coverage, clock = self.coverage, self.clock
+        whole = coverage.rows * clock.step + coverage.gap_time
+        return Doubt(
+            f"the data covers only {share(coverage.rows, coverage.due_rows)} of the time",
+            f"The data has no rows for {clock.length(coverage.gap_time)} of the "
+            f"{clock.length(whole)} to be checked.",
+        )
 
     def _prevails(self, state: int) -> bool:
+        """Time without rows counts as running, and as without data."""
         coverage = self.coverage
-        most = _AWAY_SHARE * coverage.rows if state == OFF else _BLIND_SHARE * coverage.running_rows
-        return bool(coverage.states[state] > most)
+        if state == OFF:
+            return bool(coverage.states[OFF] > _AWAY_SHARE * coverage.due_rows)
+        count = coverage.states[state] + (coverage.absent_rows if state == NO_DATA else 0)
+        return bool(count > _BLIND_SHARE * (coverage.running_rows + coverage.absent_rows))
 
     def _ending(self) -> Iterator[Doubt]:
         coverage = self.coverage
@@ -141,16 +162,17 @@ class Doubter:
         how = " and ".join(f"{way} for {self.clock.rows(n)}" for way, n in ways.items() if n)
         return f"{how}, up to the end" if coverage.rows_since_alive[line] else how
 
+    def _blunt(self) -> Iterator[Doubt]:
+        blunt = self.learned.origin.blunt
+        clause = f"{joined(list(blunt))} cannot be watched usefully"
+        for sentence in list(blunt.values())[:_MOST_BLUNT]:
+            yield Doubt(clause, sentence)
+        if rest := list(blunt)[_MOST_BLUNT:]:
+            yield Doubt(clause, f"Nor can {joined(rest)} be watched usefully.")
+
     def _extent(self) -> Iterator[Doubt]:
         coverage, clock = self.coverage, self.clock
         covered = coverage.rows * clock.step
-        whole = covered + coverage.gap_time
-        if coverage.gap_time > _AWAY_SHARE * whole:
-            yield Doubt(
-                f"the data covers only {share(covered, whole)} of the time",
-                f"The data has no rows for {clock.length(coverage.gap_time)} of the "
-                f"{clock.length(whole)} to be checked.",
-            )
         if coverage.relation == "outside":
             yield Doubt(
                 "no data follows the healthy span",

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import isfinite, isnan
 
 from forewarn.data.spans import EARLIEST, Span
 from forewarn.detection.events import SEVERITIES, Event
-from forewarn.diagnosis.wording import amount, swinging
+from forewarn.diagnosis.wording import amount, joined, swinging
 from forewarn.monitor.learned import Learned
 from forewarn.report.wording import Clock, capital, share, tag_label
 
+_MOST_TAGS = 8
 _KINDS = {
     "equipment": "not a sensor",
     "sensor": "not the equipment",
@@ -30,7 +32,13 @@ class EventWords:
         """Cells under `HEADER`."""
         lasted = self.clock.length(self.duration(event)) + (", open" if event.end is None else "")
         start = self.clock.moment(event.start)
-        return start, lasted, event.tag, self.deviation(event), event.severity, event.cause
+        if event.dead_tags:
+            tag, size = joined(event.dead_tags), "no live reading"
+        else:
+            tag, size = event.tag, _offset(event.deviation, event.unit)
+            if present := self._present(event):
+                size += f" ({'now' if event.end is None else 'at last'} {present})"
+        return start, lasted, tag, size, event.severity, event.cause
 
     def ranked(self, events: Sequence[Event]) -> list[Event]:
         """By being open, then being after the healthy span, severity, and score times length."""
@@ -38,7 +46,7 @@ class EventWords:
 
         def weight(event: Event) -> tuple[bool, bool, int, float]:
             grade = SEVERITIES.index(event.severity)
-            size = event.peak_score * self.duration(event)
+            size = (0 if isnan(event.peak_score) else event.peak_score) * self.duration(event)
             return event.end is None, (event.end or self.last) > healthy_end, grade, size
 
         return sorted(events, key=weight, reverse=True)
@@ -58,27 +66,54 @@ class EventWords:
             return f"at {self.clock.moment(event.start)}"
         return f"from {self.clock.span(event.start, event.end)} ({length})"
 
-    def deviation(self, event: Event) -> str:
-        side = "below" if event.deviation < 0 else "above"
-        return f"{amount(abs(event.deviation), event.unit)} {side} expected"
+    def finding(self, event: Event) -> str:
+        """What is wrong with which tags, in a sentence that stands by itself."""
+        if event.dead_tags:
+            start = self.clock.moment(event.start)
+            when = f"since {start}" if event.end is None else self.when(event)
+            return f"{self._dead(event, len(event.dead_tags))}: no live reading {when}."
+        size = _offset(event.deviation, event.unit)
+        if present := self._present(event):
+            size += f" on average, and {present} {'now' if event.end is None else 'at its end'}"
+        return f"{tag_label(self.learned, event.tag)}: {size}."
 
     def reading(self, event: Event) -> str:
-        verb = "has read" if event.end is None else "read"
-        how = (
-            f"unsteadily, {self.deviation(event)}"
-            if self._unsteady(event)
-            else self.deviation(event)
-        )
-        return f"{tag_label(self.learned, event.tag)} {verb} {how} on average, {self.when(event)}."
+        is_open, when = event.end is None, self.when(event)
+        if event.dead_tags:
+            verb = f"{'have' if event.dead_tags[1:] else 'has'} given" if is_open else "gave"
+            return f"{self._dead(event, _MOST_TAGS)} {verb} no live reading {when}."
+        how = "unsteadily, " * self._unsteady(event) + _offset(event.deviation, event.unit)
+        verb = "has read" if is_open else "read"
+        told = f"{tag_label(self.learned, event.tag)} {verb} {how} on average, {when}."
+        if is_open and (present := self._present(event)):
+            told += f" It now reads {present}."
+        return told
 
     def title(self, event: Event, likely: str = "likely") -> str:
+        """`likely` has a capital where the title begins a line."""
+        if event.dead_tags:
+            cause = event.cause or f"no live reading of {joined(event.dead_tags)}"
+            return capital(cause) if likely[0].isupper() else cause
         asset = self.learned.asset
         # Only a kind of machine has named faults. Without one, the tag says more than the cause.
         has_faults = asset is not None and asset.kind != "generic"
         if event.kind == "sensor" or (event.kind == "equipment" and has_faults):
             return f"{likely} {event.cause}"
-        how = "unsteadily" if self._unsteady(event) else self.deviation(event)
+        size = _offset(event.deviation, event.unit)
+        if event.end is None and self._present(event):
+            size = _offset(event.present_deviation, event.unit)
+        how = "unsteadily" if self._unsteady(event) else size
         return f"{event.tag} {'reads' if event.end is None else 'read'} {how}"
+
+    def _dead(self, event: Event, most: int) -> str:
+        return joined([tag_label(self.learned, tag) for tag in event.dead_tags], most)
+
+    def _present(self, event: Event) -> str:
+        """The latest size, such as "4.0 K above". That of a swinging reading says nothing."""
+        present = event.present_deviation
+        if present is None or not isfinite(present) or self._unsteady(event):
+            return ""
+        return _offset(present, event.unit).removesuffix(" expected")
 
     def _unsteady(self, event: Event) -> bool:
         """Whether swings raised the alarm: diagnosis says so, or the mean is far too small to."""
@@ -101,10 +136,16 @@ class EventWords:
     def details(self, event: Event) -> list[tuple[str, str]]:
         details = [
             ("When", f"{capital(self.when(event))}."),
-            ("Deviation", f"{tag_label(self.learned, event.tag)}: {self.deviation(event)}."),
+            ("Tags" if event.dead_tags else "Deviation", self.finding(event)),
             *self.findings(event),
         ]
         if any(cause not in event.cause for cause, _ in event.ranking):
             weighed = ", ".join(f"{cause} {share(part, 1)}" for cause, part in event.ranking)
             details.append(("Causes weighed", weighed))
         return details
+
+
+def _offset(value: float | None, unit: str) -> str:
+    if value is None or not isfinite(value):
+        return "other than expected"
+    return f"{amount(abs(value), unit)} {'below' if value < 0 else 'above'} expected"

@@ -10,7 +10,8 @@ from forewarn.report.summary import Summary
 from forewarn.report.traces import MOST_TARGETS, Traces
 from forewarn.report.wording import share, tag_label
 
-_MOST_CARDS = 3
+_CARDS, _MOST_CARDS = 3, 10
+"""Events shown in full: usually, and at most where more are open."""
 _MOST_ROWS = 200
 
 
@@ -19,13 +20,15 @@ def report_page(summary: Summary, traces: Traces) -> str:
     figure = traces.figure(summary)
     ranked = summary.words.ranked(summary.events)
     listed = sorted(ranked[:_MOST_ROWS], key=lambda event: event.start)
+    still_open = sum(event.end is None for event in ranked)
+    cards = ranked[: min(max(still_open, _CARDS), _MOST_CARDS)]
     known = {*learned.tags, *learned.origin.set_aside}
     quality = summarise(recording, [tag for tag in recording.tags if tag in known], learned.cleaner)
     return render(
         "report.html",
         summary=summary,
         origin=learned.origin,
-        cards=[_shown(event, summary, figure) for event in ranked[:_MOST_CARDS]],
+        cards=[_shown(event, summary, figure) for event in cards],
         listed=[_shown(event, summary, figure) for event in listed],
         figure=figure.json(),
         resolution=figure.resolution and summary.clock.length(figure.resolution + recording.step),
@@ -53,8 +56,9 @@ def _shown(event: Event, summary: Summary, figure: Figure) -> Json:
 
 def _state_rows(summary: Summary) -> list[tuple[str, str, str]]:
     coverage = summary.coverage
+    counts = [*zip(STATES, coverage.states.tolist(), strict=True), ("absent", coverage.absent_rows)]
     return [
-        (state, summary.clock.rows(count), share(count, coverage.rows))
-        for state, count in zip(STATES, coverage.states.tolist(), strict=True)
+        (state, summary.clock.length(count * summary.clock.step), share(count, coverage.due_rows))
+        for state, count in counts
         if count
     ]

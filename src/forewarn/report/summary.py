@@ -6,6 +6,7 @@ from functools import cached_property
 from math import isfinite
 from typing import Any
 
+from forewarn.arrays import SECOND
 from forewarn.data.recording import Recording
 from forewarn.detection.events import Event
 from forewarn.detection.states import STATES
@@ -13,7 +14,7 @@ from forewarn.monitor.learned import Learned
 from forewarn.report.coverage import Coverage
 from forewarn.report.doubts import Doubter
 from forewarn.report.event_words import EventWords
-from forewarn.report.monitor_words import monitor_json
+from forewarn.report.monitor_words import monitor_json, monitor_notes
 from forewarn.report.verdict import Verdict, verdict
 from forewarn.report.wording import Clock
 
@@ -25,7 +26,8 @@ class Summary:
         self, learned: Learned, recording: Recording, coverage: Coverage, events: Sequence[Event]
     ) -> None:
         self.learned, self.recording = learned, recording
-        self.coverage, self.events = coverage, events
+        self.coverage = coverage
+        self.events = sorted(events, key=lambda event: (event.start, event.id))
         self.clock = Clock.of(recording, learned.origin.interval)
         self.words = EventWords(learned, self.clock, coverage.healthy, recording.end)
         self.doubter = Doubter(learned, recording, coverage, self.clock)
@@ -37,7 +39,8 @@ class Summary:
     @property
     def notes(self) -> list[str]:
         """What bears on how far the verdict can be trusted."""
-        return [*filter(None, [self.doubter.slower_rate()]), *self.learned.origin.notes]
+        notes = [*filter(None, [self.doubter.slower_rate()]), *monitor_notes(self.learned)]
+        return [note for note in notes if note not in self.verdict.lines]
 
     def __str__(self) -> str:
         return "\n".join([self.verdict.headline, *self.verdict.lines])
@@ -59,6 +62,7 @@ class Summary:
             "zone": recording.zone,
             "states": dict(zip(STATES, coverage.all_states.tolist(), strict=True)),
             "checked_states": dict(zip(STATES, coverage.states.tolist(), strict=True)),
+            "absent_seconds": coverage.gap_time / SECOND,
             "dead_tags": dict(self.doubter.dead_tags()),
             "new_conditions": {
                 tag: dict(zip(("learned", "reached", "for"), told, strict=True))
@@ -70,7 +74,8 @@ class Summary:
         }
 
     def _event_json(self, event: Event) -> dict[str, Any]:
-        told: dict[str, Any] = asdict(event) | {"ranking": dict(event.ranking)}
+        told: dict[str, Any] = asdict(event)
+        told |= {"ranking": dict(event.ranking), "dead_tags": list(event.dead_tags)}
         for name in ("start", "end", "limit_earliest", "limit_expected", "limit_latest"):
             told[name] = None if told[name] is None else self.clock.moment(told[name])
         return {

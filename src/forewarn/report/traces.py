@@ -144,7 +144,8 @@ class Traces:
     def _inputs(self, summary: Summary) -> list[str]:
         """The unwatched tags that were blamed, new or dead, and the load."""
         learned = self._learned
-        tags = [event.tag for event in summary.words.ranked(summary.events)]
+        events = summary.words.ranked(summary.events)
+        tags = [tag for event in events for tag in event.dead_tags or [event.tag]]
         tags += [row[0] for row in summary.doubter.new_conditions()[:2]]
         if learned.asset and (load := learned.asset.roles.get("load")):
             tags.append(load.tag)

@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 
 from forewarn.detection.events import Event
 from forewarn.detection.states import NORMAL, UNFAMILIAR
+from forewarn.diagnosis.wording import joined
 from forewarn.report.coverage import Coverage
 from forewarn.report.doubts import Doubt
 from forewarn.report.event_words import EventWords
@@ -17,7 +18,8 @@ STATUSES: tuple[Status, ...] = ("alarm", "cleared", "unchecked", "partial", "nor
 
 _WHERE = {"after": " after the healthy span", "outside": " outside the healthy span", "apart": ""}
 _LEAST_JUDGED = 0.02
-"""Of the rows: a freeze or a stop is recognised only after a few, which prove nothing."""
+"""Of the time: a freeze or a stop is recognised only after a few rows, which prove nothing."""
+_MOST_NAMED = 10
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ def verdict(
             "All the data lies in the healthy span, and a monitor cannot check what it learned "
             "from. Give a healthy span that ends earlier, or score later data."
         ]
-    inside = [event for event in events if words.in_healthy_span(event)]
+    inside = [event for event in events if words.in_healthy_span(event) and not event.dead_tags]
     if inside:
         caveats.append(
             f"{counted(len(inside), 'event')} {'lies' if len(inside) == 1 else 'lie'} inside the "
@@ -47,7 +49,7 @@ def verdict(
     where = _WHERE[coverage.relation]
     if not coverage.rows:
         return Verdict("unchecked", "Nothing was checked", tuple(caveats))
-    if doubts and coverage.states[[NORMAL, UNFAMILIAR]].sum() <= _LEAST_JUDGED * coverage.rows:
+    if doubts and coverage.states[[NORMAL, UNFAMILIAR]].sum() <= _LEAST_JUDGED * coverage.due_rows:
         return Verdict("unchecked", f"No verdict: {doubts[0].clause}{where}", tuple(caveats))
     checked = _checked(coverage, words.clock)
     if doubts:
@@ -56,20 +58,33 @@ def verdict(
 
 
 def _with_events(events: Sequence[Event], words: EventWords, caveats: list[str]) -> Verdict:
-    worst, *others = words.ranked(events)
-    lines, title = [words.reading(worst)], f"{words.title(worst)} ({worst.severity} severity)"
-    if worst.end is None:
-        if others:
-            earlier = f"{len(others):,} earlier events, the worst" if others[1:] else "Earlier"
-            lines.append(f"{earlier}: {words.title(others[0])}, {words.when(others[0])}.")
+    ranked = words.ranked(events)
+    still_open = [event for event in ranked if event.end is None]
+    worst, ended = ranked[0], ranked[len(still_open) :]
+    lines, title = [words.reading(worst)], _graded(worst, words)
+    if still_open:
+        for event in still_open[1:_MOST_NAMED]:
+            lines.append(f"Also open: {_graded(event, words)}. {words.reading(event)}")
+        if rest := still_open[_MOST_NAMED:]:
+            lines.append(f"Also open, on: {joined([event.tag for event in rest], _MOST_NAMED)}.")
+        if ended:
+            which = f"{len(ended):,} events have ended, the worst" if ended[1:] else "Ended"
+            lines.append(f"{which}: {words.title(ended[0])}, {words.when(ended[0])}.")
         headline = f"Alarm since {words.clock.moment(worst.start)}: {title}"
+        if more := len(still_open) - 1:
+            headline += f", and {counted(more, 'more open event')}"
         return Verdict("alarm", headline, (*lines, *caveats))
     # With a caveat, nothing shows that the machine is sound again.
     count = counted(len(events), "event") + ("" if caveats else ", since cleared")
-    if others:
-        lines.append(f"The last event ended at {words.clock.moment(events[-1].end or 0)}.")
-    headline = f"{count}{'. The worst' if others else ''}: {title}"
+    if ended[1:]:
+        last = max(event.end or 0 for event in ended)
+        lines.append(f"The last event ended at {words.clock.moment(last)}.")
+    headline = f"{count}{'. The worst' if ended[1:] else ''}: {title}"
     return Verdict("cleared", headline, (*lines, *caveats))
+
+
+def _graded(event: Event, words: EventWords) -> str:
+    return f"{words.title(event)} ({event.severity} severity)"
 
 
 def _checked(coverage: Coverage, clock: Clock) -> str:
@@ -78,7 +93,8 @@ def _checked(coverage: Coverage, clock: Clock) -> str:
     period = clock.span(coverage.first, coverage.last)
     if not normal:
         return f"No alarm was raised from {period}."
+    whole = "time" if clock.timed else "rows"
     return (
         f"From {period} no alarm was raised, and the watched tags read as expected for "
-        f"{clock.rows(normal)} ({share(normal, coverage.rows)} of the rows)."
+        f"{clock.rows(normal)} ({share(normal, coverage.due_rows)} of the {whole})."
     )

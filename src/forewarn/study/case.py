@@ -12,6 +12,7 @@ from forewarn.data.clock import EPOCH
 from forewarn.data.recording import Recording
 from forewarn.data.rows import Rows
 from forewarn.data.spans import EARLIEST, LATEST, Span, within
+from forewarn.detection.events import Update
 from forewarn.monitor.learned import Learned
 from forewarn.monitor.sampling import chunk_rows
 from forewarn.monitor.scored import Scored
@@ -43,6 +44,12 @@ class Source:
 
     def scored(self, learned: Learned, spans: Sequence[Span] = ALWAYS) -> Iterator[Scored]:
         """The rows within `spans`, as a stream that starts with them judges them."""
+        return (scored for scored, _ in self.steps(learned, spans))
+
+    def steps(
+        self, learned: Learned, spans: Sequence[Span] = ALWAYS
+    ) -> Iterator[tuple[Scored, list[Update]]]:
+        """Each chunk of `scored`, with the changes to events in it."""
         scorer, tags = Scorer(learned), learned.cleaner.reads
         for chunk in self.recording.chunks(tags, chunk_rows(len(tags))):
             rows = chunk.where(within(chunk.time, spans))
@@ -50,7 +57,7 @@ class Source:
                 where = np.outer(np.array(tags) == bias.tag, within(rows.time, bias.spans))
                 rows = Rows(rows.time, rows.values + bias.size * where, rows.held)
             if len(rows):
-                yield scorer.step(rows)[0]
+                yield scorer.step(rows)
 
 
 @dataclass(frozen=True)

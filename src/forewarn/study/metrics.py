@@ -9,6 +9,7 @@ import numpy as np
 
 from forewarn.arrays import MONTH, SECOND, Flags, Floats
 from forewarn.data.spans import Span, within
+from forewarn.detection.events import Update
 from forewarn.detection.states import ALARM, NO_DATA, OFF, STATES, UNFAMILIAR
 from forewarn.monitor.learned import Learned
 from forewarn.monitor.scored import Scored
@@ -59,14 +60,13 @@ class Tally:
         self._states = np.zeros(len(STATES), np.int64)
         self._sums: Floats = np.zeros((4, 1))
         self._level: Floats | None = None
-        self._open = False
         self._opened = 0
 
-    def add(self, scored: Scored) -> None:
+    def add(self, scored: Scored, updates: Sequence[Update] = ()) -> None:
         inside = within(scored.time, self._spans)
-        opened = scored.open & ~np.append(self._open, scored.open[:-1])
-        self._open = bool(scored.open[-1])
-        self._opened += int((opened & inside).sum())
+        # A dead sensor is a fact of the data, which no method is to blame for.
+        opened = [u.time for u in updates if u.change == "opened" and not u.event.dead_tags]
+        self._opened += int(within(np.array(opened, np.int64), self._spans).sum())
         self._states += np.bincount(scored.state[inside], minlength=len(STATES))
         actual, errors = scored.actual[:, inside], (scored.actual - scored.expected)[:, inside]
         known = np.isfinite(errors)
@@ -119,9 +119,9 @@ class Marker:
         self._faults = np.array(split.faulty, np.int64).reshape(-1, 2)
         self._delays = np.full(len(self._faults), inf)
 
-    def add(self, scored: Scored) -> None:
+    def add(self, scored: Scored, updates: Sequence[Update]) -> None:
         for part in self._parts:
-            part.add(scored)
+            part.add(scored, updates)
         alarms = np.append(scored.time[scored.state == ALARM], np.iinfo(np.int64).max)
         starts, ends = self._faults.T
         first = alarms[alarms.searchsorted(starts)]

@@ -33,8 +33,8 @@ def _measure(case: Case, choice: Choice) -> Outcome:
     learned = choice.learned
     marker = Marker(case.split, learned.origin.interval)
     sketch = Sketch(learned, case.split, case.source.recording.rows)
-    for scored in case.source.scored(learned):
-        marker.add(scored)
+    for scored, updates in case.source.steps(learned):
+        marker.add(scored, updates)
         sketch.add(scored)
     marks = marker.marks()
     # A method that alarms on most healthy rows would seem to find a fault of any size.
