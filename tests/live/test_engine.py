@@ -179,7 +179,7 @@ def test_the_store_stays_within_its_size_by_dropping_the_oldest_rows(plant):
 @pytest.mark.parametrize(
     ("script", "message"),
     [
-        ("PRAGMA user_version = 2", "newer forewarn"),
+        ("PRAGMA user_version = 3", "newer forewarn"),
         ("PRAGMA application_id = 7", "another program"),
         (None, "not a database"),
     ],

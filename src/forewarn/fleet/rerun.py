@@ -12,9 +12,9 @@ from forewarn.arrays import Saved
 from forewarn.errors import DataError, OptionError
 from forewarn.files import replacing
 from forewarn.fleet.entry import Entry
+from forewarn.monitor.storage import VERSION
 
 if TYPE_CHECKING:
-    from forewarn.api.monitor import Monitor
     from forewarn.data.recording import Recording
 
 MONITOR = "monitor.fw"
@@ -65,6 +65,7 @@ def inputs_of(settings: Any, files: Iterable[Path]) -> Saved:
         "settings": _text(settings),
         "data": [[file.name, digest(file)] for file in files],
         "version": forewarn.__version__,
+        "format": VERSION,
     }
 
 
@@ -96,11 +97,6 @@ def earlier_monitor(entry: Entry, folder: Path) -> Path:
             "Run with --mode fit again."
         )
     return folder / MONITOR
-
-
-def kept_monitor(entry: Entry, folder: Path) -> "Monitor":
-    """The entry's monitor, kept in `folder` and fitted again only when something has changed."""
-    return forewarn.load(refresh_monitor(entry, folder)[0])
 
 
 def _fit_settings(entry: Entry) -> list[Any]:

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from prometheus_client import Histogram
 
@@ -71,8 +71,12 @@ class Engine:
             raise OptionError(f"OPC UA stamps are UTC, and its data had no zone. {ZONE_REMEDY}")
         with self.store.writing() as db:
             before = self._recovered(db, entry.id)
-            if before and versions.find(db, before.version)["origin"] == learned.fingerprint:
+            if before and versions.find(db, before.version)["origin"] == versions.origin_of(
+                learned
+            ):
                 version, learned = before.version, before.learned
+                # After an upgrade, a fit on the same data may set other tags aside.
+                feed = replace(feed, tags=before.feed.tags)
             else:
                 version = versions.add(db, entry.id, learned, now())
                 db.execute("UPDATE versions SET applied = at WHERE id = ?", (version,))
@@ -233,7 +237,7 @@ class Engine:
 
     def _save(self, db: Database, at: int, asset: LiveAsset) -> None:
         asset.watch.checkpoint(db, at)
-        if event := asset.watch.open_event:
+        for event in asset.watch.open_events:
             event_log.save(db, at, asset.id, event)
 
     def _recovered(self, db: Database, asset: str) -> Watch | None:

@@ -12,7 +12,6 @@ from forewarn.errors import OptionError
 from forewarn.live.assets import LiveAsset, NotFoundError
 from forewarn.live.outbox import Outbox
 from forewarn.live.store import Database, Row
-from forewarn.report.wording import tag_label
 
 SERVICE = "forewarn"
 """Who the audit trail names for what no person did."""
@@ -43,7 +42,8 @@ class Logged:
 
     @classmethod
     def of(cls, row: Row) -> Self:
-        event = Event(**json.loads(row["details"]))
+        details = json.loads(row["details"])
+        event = Event(**details | {"dead_tags": tuple(details.get("dead_tags", ()))})
         handling = bool(row["acknowledged"]), row["shelved_until"], row["marked"]
         return cls(row["id"], row["asset"], event, *handling)
 
@@ -52,6 +52,11 @@ def find(db: Database, event_id: str) -> Logged:
     if row := db.execute("SELECT * FROM events WHERE id = ?", (event_id,)).fetchone():
         return Logged.of(row)
     raise NotFoundError(f"There is no event '{event_id}'.")
+
+
+def still_open(db: Database, asset: str) -> list[Logged]:
+    query = "SELECT * FROM events WHERE asset = ? AND end IS NULL ORDER BY start, id"
+    return list(map(Logged.of, db.execute(query, (asset,)).fetchall()))
 
 
 def audit(
@@ -87,8 +92,8 @@ def save(db: Database, now: int, asset: str, event: Event) -> str:
     event_id = f"{asset}-{event.id}"
     db.execute(
         "INSERT INTO events (id, asset, start, end, at, details) VALUES (?, ?, ?, ?, ?, ?) "
-        "ON CONFLICT (id) DO UPDATE SET end = excluded.end, at = excluded.at, "
-        "details = excluded.details",
+        "ON CONFLICT (id) DO UPDATE SET start = excluded.start, end = excluded.end, "
+        "at = excluded.at, details = excluded.details",
         (event_id, asset, event.start, event.end, now, json.dumps(asdict(event))),
     )
     return event_id
@@ -119,10 +124,9 @@ def record(
 
 def settle(db: Database, now: int, outbox: Outbox, asset: LiveAsset, reason: str) -> None:
     """Close each open event that the asset's stream no longer follows."""
-    current = asset.watch.open_event
-    query = "SELECT * FROM events WHERE asset = ? AND end IS NULL"
-    for logged in map(Logged.of, db.execute(query, (asset.id,)).fetchall()):
-        if current is None or current.id != logged.event.id:
+    followed = {event.id for event in asset.watch.open_events}
+    for logged in still_open(db, asset.id):
+        if logged.event.id not in followed:
             end = max(asset.watch.newest_row or 0, logged.event.start)
             update = Update("cleared", end, replace(logged.event, end=end))
             record(db, now, outbox, asset, update, reason)
@@ -150,7 +154,7 @@ def _notify(
     told = [f"{label}: {text}" for label, text in asset.words.findings(event)]
     lines = (
         reason,
-        f"{tag_label(asset.watch.learned, event.tag)}: {asset.words.deviation(event)}.",
+        asset.words.finding(event),
         *(told if event.end is None else ()),
         f"Event {event_id}",
         f"{outbox.link}/events/{event_id}",

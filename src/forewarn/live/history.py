@@ -18,6 +18,7 @@ Records: TypeAlias = NDArray[np.void]
 OUTLINE_ROWS = 60
 """An outline holds the worst row of every so many, for plots of long periods."""
 _BLOCK_ROWS = 10 * OUTLINE_ROWS
+_PER_TARGET = ("expected", "average", "limit")
 _OVERLAPPING = "FROM history WHERE asset = ? AND layout = ? AND last >= ? AND first <= ?"
 
 
@@ -26,19 +27,8 @@ class History:
 
     def __init__(self, asset: str, tags: tuple[str, ...], learned: Learned) -> None:
         targets = learned.targets
-        self.layout = hashlib.sha256(json.dumps([tags, targets]).encode()).hexdigest()[:8]
+        self.layout, self._type = _layout(tags, targets), _record_type(tags, targets)
         self._asset = asset
-        self._type = np.dtype(
-            [
-                ("time", "<i8"),
-                ("state", "i1"),
-                ("leading", "<i4"),
-                ("score", "<f8"),
-                ("values", "<f8", (len(tags),)),
-                ("held", "?", (len(tags),)),
-                *((name, "<f4", (len(targets),)) for name in ("expected", "average", "limit")),
-            ]
-        )
         statistics = learned.residual_statistics
         self._statistics = np.array([statistics.get(target, -1) for target in targets])
         self.recent: list[bytes] = []
@@ -60,7 +50,7 @@ class History:
 
     def save(self, db: Database, now: int) -> None:
         """Write the recent rows. The caller calls `forget` once that is committed."""
-        records = self._records(self.recent)
+        records = self.unsaved_records()
         for offset in range(0, len(records), _BLOCK_ROWS):
             block = records[offset : offset + _BLOCK_ROWS]
             ends = int(block["time"][0]), int(block["time"][-1])
@@ -69,6 +59,9 @@ class History:
                 "INSERT INTO history VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                 (self._asset, self.layout, *ends, len(block), now, *blobs),
             )
+
+    def unsaved_records(self) -> Records:
+        return self._records(self.recent)
 
     def forget(self) -> None:
         self.recent, self.unsaved = [], 0
@@ -114,6 +107,48 @@ def as_read_by(learned: Learned, tags: tuple[str, ...], rows: Rows) -> Rows:
         return rows
     lines = [tags.index(tag) for tag in learned.cleaner.reads]
     return Rows(rows.time, rows.values[lines], None if rows.held is None else rows.held[lines])
+
+
+def narrow(
+    db: Database, asset: str, tags: tuple[str, ...], before: tuple[str, ...], now: tuple[str, ...]
+) -> None:
+    """Keep the stored rows readable for a monitor that watches only some of the earlier targets."""
+    kept = [before.index(target) for target in now]
+    # The last entry serves a row with no leading tag.
+    leading = np.array([*(now.index(tag) if tag in now else -1 for tag in before), -1])
+
+    def narrowed(blob: bytes) -> bytes:
+        old = np.frombuffer(blob, _record_type(tags, before))
+        new = np.empty(len(old), _record_type(tags, now))
+        for name in new.dtype.names or ():
+            new[name] = old[name][:, kept] if name in _PER_TARGET else old[name]
+        new["leading"] = leading[old["leading"]]
+        return new.tobytes()
+
+    db.create_function("narrowed", 1, narrowed)
+    db.execute(
+        "UPDATE history SET layout = ?, outline = narrowed(outline), records = narrowed(records) "
+        "WHERE asset = ? AND layout = ?",
+        (_layout(tags, now), asset, _layout(tags, before)),
+    )
+
+
+def _layout(tags: tuple[str, ...], targets: tuple[str, ...]) -> str:
+    return hashlib.sha256(json.dumps([tags, targets]).encode()).hexdigest()[:8]
+
+
+def _record_type(tags: tuple[str, ...], targets: tuple[str, ...]) -> np.dtype[np.void]:
+    return np.dtype(
+        [
+            ("time", "<i8"),
+            ("state", "i1"),
+            ("leading", "<i4"),
+            ("score", "<f8"),
+            ("values", "<f8", (len(tags),)),
+            ("held", "?", (len(tags),)),
+            *((name, "<f4", (len(targets),)) for name in _PER_TARGET),
+        ]
+    )
 
 
 def _outline(records: Records) -> Records:

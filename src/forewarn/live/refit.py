@@ -9,6 +9,7 @@ import polars as pl
 from forewarn.api.monitor import Monitor
 from forewarn.data.clock import time_series
 from forewarn.data.recording import Recording
+from forewarn.data.spans import Span, merged, within
 from forewarn.detection.events import Event
 from forewarn.errors import DataError, OptionError
 from forewarn.live import event_log, versions
@@ -23,15 +24,43 @@ from forewarn.monitor.scoring import Scorer
 
 _MOST_VALUES = 3_000_000
 _MOST_EVENTS = 50
+PREVIEWED, REFUSED = "previewed a refit", "was refused a refit"
+"""In the audit trail."""
+_BY_HAND = (
+    "To change the monitor by hand, download it from the asset's page, run forewarn fit on an "
+    "export, and name the new file in the plant file."
+)
 
 
 def preview(engine: Engine, event_id: str, who: str) -> dict[str, Any]:
     """Fit a monitor that takes the event's span as healthy, and compare it with the one in use."""
     with engine.store.reading() as db:
         logged = event_log.find(db, event_id)
+    if logged.event.dead_tags:
+        raise OptionError(
+            "This event is about tags without a live reading, and a refit must not learn those as "
+            "healthy. Mend the sensor or its link, or shelve the event."
+        )
     if logged.marked != "false":
         raise OptionError("Mark the event as false first. A refit takes its span as healthy.")
     asset = engine.asset(logged.asset)
+    version = asset.watch.version
+    try:
+        new, changes = _refit(engine, asset, version, logged)
+    except DataError as error:
+        with engine.store.writing() as db:
+            event_log.audit(db, now(), asset.id, event_id, who, REFUSED, str(error))
+        raise
+    with engine.store.writing() as db:
+        parent, text = versions.find(db, version), json.dumps(changes)
+        added = versions.add_preview(db, parent, new, event_id, text, now())
+        event_log.audit(db, now(), asset.id, event_id, who, PREVIEWED)
+    return {"version": added} | changes
+
+
+def _refit(
+    engine: Engine, asset: LiveAsset, version: int, logged: Logged
+) -> tuple[Learned, dict[str, Any]]:
     watch, event = asset.watch, logged.event
     end = event.end or watch.newest_row or event.start
     most = _MOST_VALUES // len(asset.tags)
@@ -44,18 +73,35 @@ def preview(engine: Engine, event_id: str, who: str) -> dict[str, Any]:
             "The store no longer holds this event's readings. "
             "Export them from the historian, and use forewarn fit --extend."
         )
+    others = _other_faults(engine, logged, end)
+    faulty = merged(Span(each.event.start, each.event.end or end) for each in others)
+    if not len(span := span[~within(span["time"].copy(), faulty)]):
+        raise DataError(
+            f"All of this event lies within others, such as {others[0].id}, which a refit would "
+            "learn as healthy too. If they are false as well, mark them so first."
+        )
     with engine.store.reading() as db:
-        old = versions.monitor(db, watch.version)
-    new = Monitor(old).extend(_recording(asset, span)).learned
+        old = versions.monitor(db, version)
+    try:
+        new = Monitor(old).extend(_recording(asset, span)).learned
+    except DataError as error:
+        raise DataError(f"{error} {_BY_HAND}") from error
     if new.targets != old.targets:
         raise DataError("The refit would stop watching a tag. Fit a new monitor from an export.")
     changes = _changes(old, new) | _replayed(engine, asset, around, old, new, event)
     changes["span"] = asset.words.clock.span(*span["time"][[0, -1]].tolist())
-    with engine.store.writing() as db:
-        parent, text = versions.find(db, watch.version), json.dumps(changes)
-        version = versions.add_preview(db, parent, new, event_id, text, now())
-        event_log.audit(db, now(), asset.id, event_id, who, "previewed a refit")
-    return {"version": version} | changes
+    changes["left_out"] = [each.id for each in others]
+    return new, changes
+
+
+def _other_faults(engine: Engine, logged: Logged, end: int) -> list[Logged]:
+    """The events that overlap this one and may be real. A dead tag is never learned anyway."""
+    query = (
+        "SELECT * FROM events WHERE asset = ? AND marked IS NOT 'false' AND start <= ? "
+        "AND (end IS NULL OR end >= ?) ORDER BY start"
+    )
+    rows = engine.store.rows(query, (logged.asset, end, logged.event.start))
+    return [each for each in map(Logged.of, rows) if not each.event.dead_tags]
 
 
 def apply(engine: Engine, asset: LiveAsset, version: int, who: str) -> None:
@@ -110,7 +156,9 @@ def _replayed(
 
     def overlapped(event: Event, others: list[Event]) -> bool:
         return any(
-            o.start <= (event.end or last) and event.start <= (o.end or last) for o in others
+            o.start <= (event.end or last) and event.start <= (o.end or last)
+            for o in others
+            if bool(o.dead_tags) == bool(event.dead_tags)
         )
 
     query = "SELECT * FROM events WHERE asset = ? AND marked = 'real' AND start BETWEEN ? AND ?"
@@ -132,7 +180,7 @@ def _events(learned: Learned, tags: tuple[str, ...], records: Records) -> list[E
         part = rows_of(records[first : first + size])
         _, updates = scorer.step(as_read_by(learned, tags, part))
         events += [update.event for update in updates if update.change == "cleared"]
-    return [*events, *filter(None, [scorer.final_event])]
+    return sorted([*events, *scorer.final_events], key=lambda event: event.start)
 
 
 def _finite(value: float) -> float | None:

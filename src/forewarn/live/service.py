@@ -7,21 +7,20 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from importlib import import_module
-from pathlib import Path
 
 import numpy as np
 
 from forewarn import progress
-from forewarn.api.monitor import Monitor
 from forewarn.arrays import SECOND
 from forewarn.data.rows import Rows
 from forewarn.errors import ForewarnError, OptionError
 from forewarn.fleet.entry import Entry
 from forewarn.fleet.plant_file import Plant
-from forewarn.fleet.rerun import kept_monitor
 from forewarn.live.engine import Engine, Receipt
+from forewarn.live.migration import migrate
 from forewarn.live.outbox import Outbox, Sender
 from forewarn.live.payloads import Router
+from forewarn.live.plant_monitor import plant_monitor
 from forewarn.live.readings import now
 from forewarn.live.settings import HTTP, Settings
 from forewarn.live.sources.base import Source
@@ -47,8 +46,9 @@ class Service:
         self.trouble = ""
         """Why the last round of housekeeping failed."""
         self.ticked = time.monotonic()
+        migrate(store)
         for done, entry in enumerate(plant.entries, 1):
-            self._add(entry, store.folder / "monitors" / entry.id)
+            self._add(entry)
             progress.advance("Preparing the monitors", done / len(plant.entries))
         if not self.engine.assets:
             first = next(iter(self.engine.unwatched.values()))
@@ -82,9 +82,9 @@ class Service:
                 thread.join(timeout=3)
             self.engine.close()
 
-    def _add(self, entry: Entry, folder: Path) -> None:
+    def _add(self, entry: Entry) -> None:
         try:
-            monitor: Monitor = kept_monitor(entry, folder)
+            monitor = plant_monitor(self.store, entry)
             self.engine.add(entry, monitor.learned, entry.reading_for(monitor))
         except StoreError:
             raise

@@ -14,7 +14,7 @@ from forewarn.live.settings import Storage
 Database: TypeAlias = sqlite3.Connection
 Row: TypeAlias = sqlite3.Row
 
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
 _APPLICATION = 0x4657524E  # "FWRN"
 _SCHEMA = """
 -- Accepted readings, until their asset's checkpoint includes them.
@@ -97,7 +97,7 @@ class Store:
 
     def _prepare(self) -> None:
         db = self._writer
-        application, version = _pragma(db, "application_id"), _pragma(db, "user_version")
+        application, version = _pragma(db, "application_id"), schema_of(db)
         empty = not db.execute("SELECT 1 FROM sqlite_master").fetchall()
         if not empty and application != _APPLICATION:
             raise sqlite3.DatabaseError("it belongs to another program")
@@ -190,6 +190,10 @@ class Store:
             self._readers.get().close()
         with self._lock:
             self._opened.close()
+
+
+def schema_of(db: Database) -> int:
+    return _pragma(db, "user_version")
 
 
 def _connect(path: Path, timeout: float = 5) -> Database:

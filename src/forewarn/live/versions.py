@@ -1,16 +1,22 @@
 """The monitors that an asset has had: the one from the plant file, and each refit."""
 
+from forewarn.errors import ModelFileError
 from forewarn.live.store import Database, Row
 from forewarn.monitor.learned import Learned
 from forewarn.monitor.model_file import from_bytes
 from forewarn.monitor.storage import pack
 
 
+def origin_of(learned: Learned) -> str:
+    """What a plant file's monitor is known by. A format 1 file and its refit are the same one."""
+    return str(learned.origin.format_1.get("fingerprint") or learned.fingerprint)
+
+
 def add(db: Database, asset: str, learned: Learned, now: int) -> int:
     """Keep a monitor from the plant file, and return its version."""
     added = db.execute(
         "INSERT INTO versions (asset, fingerprint, origin, at) VALUES (?, ?, ?, ?)",
-        (asset, _keep(db, learned), learned.fingerprint, now),
+        (asset, _keep(db, learned), origin_of(learned), now),
     )
     return added.lastrowid or 0
 
@@ -41,6 +47,13 @@ def packed(db: Database, version: int) -> bytes:
 
 def monitor(db: Database, version: int) -> Learned:
     return from_bytes(packed(db, version), f"Stored monitor {version}")
+
+
+def readable(db: Database, version: int) -> Learned | None:
+    try:
+        return monitor(db, version)
+    except ModelFileError:
+        return None
 
 
 def _keep(db: Database, learned: Learned) -> str:

@@ -2,23 +2,25 @@
 
 import logging
 import threading
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from forewarn.arrays import MINUTE
+from forewarn.arrays import MINUTE, Saved
 from forewarn.data.rows import Rows
 from forewarn.detection.events import Event, Update
 from forewarn.detection.states import NO_DATA, STATES
+from forewarn.errors import ModelFileError
 from forewarn.live import versions
 from forewarn.live.feed import Feed
 from forewarn.live.history import OUTLINE_ROWS, History, as_read_by
 from forewarn.live.readings import READING, Readings
-from forewarn.live.store import Database
+from forewarn.live.store import Database, Row
 from forewarn.monitor.learned import Learned
 from forewarn.monitor.scoring import Scorer
-from forewarn.monitor.storage import pack, unpack
+from forewarn.monitor.storage import VERSION, format_of, pack, unpack
 
 _UNSAVED_ENTRIES = 1000
 _UNSAVED_TIME = 10 * MINUTE
@@ -51,7 +53,7 @@ class Watch:
         """The first journal entry that the checkpoint lacks."""
         self._scorer, self._feed_memory = Scorer(learned), feed.start(after)
         self._seq = self._unsaved_entries = self._unsaved_since = 0
-        self._event: Event | None = None
+        self._events: dict[str, Event] = {}
         self._stale = True
         self._lock = threading.Lock()
 
@@ -61,8 +63,16 @@ class Watch:
         stream = db.execute("SELECT * FROM streams WHERE asset = ?", (asset,)).fetchone()
         if stream is None:
             return None
-        saved = unpack(stream["checkpoint"], f"The stream of {asset}")
-        learned = versions.monitor(db, stream["version"])
+        source = f"The stream of {asset}"
+        saved = unpack(stream["checkpoint"], source)
+        if format_of(stream["checkpoint"]) != VERSION:
+            raise ModelFileError(f"{source} comes from an older forewarn.")
+        return cls.resume(db, stream, versions.monitor(db, stream["version"]), saved)
+
+    @classmethod
+    def resume(cls, db: Database, stream: Row, learned: Learned, saved: Saved) -> Self:
+        """From a row of `streams` and its checkpoint's content, through the journal's entries."""
+        asset = stream["asset"]
         feed = Feed(**saved["feed"] | {"tags": tuple(saved["feed"]["tags"])})
         watch = cls(asset, stream["version"], learned, feed, saved["newest_row"])
         watch._scorer, watch._feed_memory = (
@@ -97,6 +107,11 @@ class Watch:
         watch.latest = None
         return watch
 
+    def adopt(self, events: Sequence[Event]) -> None:
+        """Score on from here with no history but these open events."""
+        self._scorer, self._stale = Scorer(self.learned), True
+        self._scorer.adopt(events, self.newest_row)
+
     def take(self, readings: Readings, at: int) -> list[Update]:
         """Score the rows that these readings complete. `at` plays no part in any verdict."""
         with self._lock:
@@ -106,8 +121,10 @@ class Watch:
                 return []
             scored, updates = self._scorer.step(as_read_by(self.learned, self.feed.tags, rows))
             self._stale = True
-            if updates:
-                self._event = updates[-1].event if updates[-1].event.end is None else None
+            for update in updates:
+                self._events[update.event.id] = update.event
+                if update.change == "cleared":
+                    del self._events[update.event.id]
         self.history.add(rows, scored)
         self.rows += len(rows)
         self.newest_row = int(rows.time[-1])
@@ -153,16 +170,16 @@ class Watch:
         self.first_unsaved, self._unsaved_entries = None, 0
 
     @property
-    def open_event(self) -> Event | None:
-        """Diagnosed once per row at most. If that fails, the event stays as last seen."""
+    def open_events(self) -> list[Event]:
+        """Diagnosed once per row at most. If that fails, the events stay as last seen."""
         with self._lock:
             if self._stale:
                 self._stale = False
                 try:
-                    self._event = self._scorer.open_event
+                    self._events = {event.id: event for event in self._scorer.open_events}
                 except Exception:
                     log.exception("Diagnosing %r failed.", self.asset)
-            return self._event
+            return list(self._events.values())
 
     @property
     def counts(self) -> dict[str, int]:

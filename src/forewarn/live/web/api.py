@@ -79,8 +79,7 @@ def get_asset(service: Served, asset: str) -> AssetView:
     if asset in service.engine.unwatched:
         return views.unwatched_view(service.engine.unwatched[asset])
     found = service.engine.asset(asset)
-    event = views.open_events(service).get(found.id)
-    return views.asset_view(service, found, event and views.current(service, event))
+    return views.asset_view(service, found, views.open_events_of(service, found))
 
 
 @router.get("/assets/{asset}/samples", response_model=list[Sample])
@@ -127,7 +126,7 @@ def download_monitor(service: Served, asset: str) -> Response:
 
 @router.post("/assets/{asset}/monitor/apply")
 def apply_refit(service: Served, asset: str, choice: Choice) -> AssetView:
-    """Put a previewed refit to use. An open event is closed."""
+    """Put a previewed refit to use. The open events are closed."""
     refit.apply(service.engine, service.engine.asset(asset), choice.version, choice.who)
     return get_asset(service, asset)
 

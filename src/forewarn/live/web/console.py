@@ -16,9 +16,10 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from forewarn.arrays import SECOND
 from forewarn.data.clock import show_time
 from forewarn.data.durations import describe_duration
-from forewarn.diagnosis.wording import amount
+from forewarn.diagnosis.wording import amount, joined
 from forewarn.live import event_log, versions
 from forewarn.live.readings import now
+from forewarn.live.refit import PREVIEWED, REFUSED
 from forewarn.live.service import Service
 from forewarn.live.web import api, guard, views
 from forewarn.live.web.api import Offset, Served
@@ -47,6 +48,7 @@ def page(service: Service, template: str, /, **values: Any) -> str:
         "live": service.engine.assets,
         "amount": amount,
         "counted": counted,
+        "joined": joined,
         "tag_label": tag_label,
         "time_of_day": time_of_day,
     }
@@ -57,14 +59,15 @@ def page(service: Service, template: str, /, **values: Any) -> str:
 def overview(service: Served) -> str:
     assets = views.asset_views(service)
     counts = Counter(asset.state for asset in assets)
-    return page(service, "overview", assets=assets, counts=counts)
+    urgent = views.urgent_events(assets)
+    return page(service, "overview", assets=assets, counts=counts, urgent=urgent)
 
 
 @router.get("/assets/{key}")
 def asset_page(service: Served, key: str) -> str:
     asset = service.engine.asset(key)
     events = [views.current(service, each) for each in api.events(service, asset.id, None, 10)]
-    still_open = next((each for each in events if each.event.end is None), None)
+    still_open = views.open_events_of(service, asset)
     with service.store.reading() as db:
         version = versions.find(db, asset.watch.version)
     return page(
@@ -72,7 +75,7 @@ def asset_page(service: Served, key: str) -> str:
         "asset",
         asset=asset,
         view=views.asset_view(service, asset, still_open),
-        logged=still_open,
+        still_open=still_open,
         events=events,
         monitor=version,
         monitor_words=monitor_words,
@@ -94,6 +97,8 @@ def event_page(service: Served, key: str) -> str:
         logged = views.current(service, event_log.find(db, key))
         query = "SELECT * FROM versions WHERE asset = ? AND event = ? ORDER BY id DESC"
         refit = db.execute(query, (logged.asset, key)).fetchone()
+    audit = api.list_audit_trail(service, event=key, limit=1000)
+    attempts = [each for each in audit if each.action in (PREVIEWED, REFUSED)]
     return page(
         service,
         "event",
@@ -102,7 +107,8 @@ def event_page(service: Served, key: str) -> str:
         view=views.event_view(service, logged),
         refit=refit,
         changes=refit and json.loads(refit["preview"]),
-        audit=api.list_audit_trail(service, event=key, limit=1000),
+        audit=audit,
+        refusal=next((each.text for each in attempts[:1] if each.action == REFUSED), ""),
     )
 
 

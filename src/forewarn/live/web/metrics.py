@@ -27,6 +27,10 @@ class Metrics:
         yield _family("asset_score", "Above 1: over the limit", "asset", scores)
         events = {(a.id,): a.event is not None for a in assets}
         yield _family("event_open", "1 while an event is open", "asset", events)
+        several = {(a.id,): len(a.events) for a in assets}
+        yield _family("open_events", "How many events are open", "asset", several)
+        dead = {(a.id,): len({tag for e in a.events for tag in e.dead_tags}) for a in assets}
+        yield _family("dead_tags", "Tags that an open event names as dead", "asset", dead)
         yield _family("verdicts_total", "Rows scored", "asset", {(a.id,): a.rows for a in assets})
         counts = {(a.id, rule): count for a in assets for rule, count in a.readings.items()}
         yield _family("readings_total", "Readings, by the rule they met", "asset rule", counts)

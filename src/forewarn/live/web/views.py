@@ -2,6 +2,8 @@
 
 import math
 import time
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, timedelta
 from typing import Any, Literal
@@ -12,6 +14,7 @@ from forewarn.data.clock import EPOCH
 from forewarn.data.durations import describe_duration
 from forewarn.detection.events import SEVERITIES
 from forewarn.detection.states import STATES
+from forewarn.live import event_log
 from forewarn.live.assets import LiveAsset, Unwatched
 from forewarn.live.event_log import Logged
 from forewarn.live.history import Records
@@ -34,7 +37,11 @@ class EventView(BaseModel, extra="allow"):
     start: str
     end: str | None = Field(description="Null while the event is open.")
     tag: str
-    deviation: float | None = Field(description="Actual minus expected, in the tag's unit.")
+    deviation: float | None = Field(
+        description="Actual minus expected, in the tag's unit: the mean."
+    )
+    present_deviation: float | None = Field(description="The same, on its latest rows in alarm.")
+    dead_tags: list[str] = Field(description="The tags without a live reading, if it is of those.")
     kind: str
     cause: str
     severity: str
@@ -50,7 +57,13 @@ class AssetView(BaseModel):
     score: float | None = Field(default=None, description="Above 1: over the limit.")
     tag: str | None = Field(default=None, description="The leading tag.")
     time: str | None = Field(default=None, description="The stamp of the last verdict.")
-    event: EventView | None = Field(default=None, description="The open event.")
+    event: EventView | None = Field(default=None, description="The first of `events`.")
+    events: list[EventView] = Field(
+        default=[], description="The open events, the most severe first and shelved ones last."
+    )
+    blunt: dict[str, str] = Field(
+        default={}, description="Per watched tag that cannot be watched usefully: why."
+    )
     problem: str = Field(default="", description="Why there is no data, or why some was refused.")
     source: str = ""
     tags: list[str] = Field(default=[], description="The tags that it reads.")
@@ -106,6 +119,7 @@ def iso(stamp: int | None, zoned: object = True) -> str | None:
 def event_view(service: Service, logged: Logged) -> EventView:
     asset = service.engine.assets.get(logged.asset)
     fields = {name: getattr(logged.event, name) for name in logged.event.__dataclass_fields__}
+    fields |= {key: None for key, v in fields.items() if isinstance(v, float) and math.isnan(v)}
     fields |= {key: iso(fields[key], asset and asset.zone) for key in _EVENT_STAMPS}
     fields |= {
         "id": logged.id,
@@ -121,30 +135,56 @@ def event_view(service: Service, logged: Logged) -> EventView:
 def current(service: Service, logged: Logged) -> Logged:
     """An open event with its diagnosis as of the last row, not the last checkpoint."""
     asset = service.engine.assets.get(logged.asset)
-    event = asset.watch.open_event if asset and logged.event.end is None else None
-    return replace(logged, event=event) if event and event.id == logged.event.id else logged
+    followed = asset.watch.open_events if asset and logged.event.end is None else []
+    event = next((each for each in followed if each.id == logged.event.id), None)
+    return replace(logged, event=event) if event else logged
 
 
-def open_events(service: Service) -> dict[str, Logged]:
+def open_events_of(service: Service, asset: LiveAsset) -> list[Logged]:
+    """The most urgent first."""
+    with service.store.reading() as db:
+        logged = event_log.still_open(db, asset.id)
+    return sorted((current(service, each) for each in logged), key=_precedence)
+
+
+def _open_events(service: Service) -> dict[str, list[Logged]]:
+    """Per asset, the most urgent first."""
     rows = service.store.rows("SELECT * FROM events WHERE end IS NULL")
     # A diagnosis takes a millisecond, so in a flood of events most stay as last saved.
     logged = list(map(Logged.of, rows))
     logged[:_DIAGNOSED] = (current(service, each) for each in logged[:_DIAGNOSED])
-    return {each.asset: each for each in logged}
+    by_asset = defaultdict(list)
+    for each in sorted(logged, key=_precedence):
+        by_asset[each.asset].append(each)
+    return by_asset
+
+
+def _precedence(logged: Logged) -> tuple[bool, int, int, str]:
+    """A shelved event must not stand in for one that is not."""
+    grade = SEVERITIES.index(logged.event.severity)
+    return logged.shelved_until is not None, -grade, logged.event.start, logged.id
+
+
+def urgent_events(assets: Sequence[AssetView]) -> list[tuple[AssetView, EventView]]:
+    """The plant's open events that are not shelved: new ones first, then by severity."""
+    found = [(asset, event) for asset in assets for event in asset.events]
+    found.sort(key=lambda each: (each[1].acknowledged, -SEVERITIES.index(each[1].severity)))
+    return [(asset, event) for asset, event in found if not event.shelved_until]
 
 
 def asset_views(service: Service) -> list[AssetView]:
     """Worst first."""
-    events, engine = open_events(service), service.engine
-    views = [asset_view(service, asset, events.get(asset.id)) for asset in engine.assets.values()]
+    events, engine = _open_events(service), service.engine
+    views = [asset_view(service, asset, events[asset.id]) for asset in engine.assets.values()]
     views += map(unwatched_view, engine.unwatched.values())
     return sorted(views, key=_urgency)
 
 
-def asset_view(service: Service, asset: LiveAsset, event: Logged | None) -> AssetView:
+def asset_view(service: Service, asset: LiveAsset, events: Sequence[Logged]) -> AssetView:
     watch, moment = asset.watch, now()
     latest, state = watch.latest, asset.state(moment)
     current = latest if latest and state != "no_data" else None
+    shown = [event_view(service, each) for each in events]
     return AssetView(
         id=asset.id,
         name=asset.name,
@@ -152,7 +192,9 @@ def asset_view(service: Service, asset: LiveAsset, event: Logged | None) -> Asse
         score=current and current.score,
         tag=current and current.tag,
         time=iso(watch.newest_row, asset.zone),
-        event=event_view(service, event) if event else None,
+        event=next(iter(shown), None),
+        events=shown,
+        blunt=watch.learned.origin.blunt,
         problem=asset.problem or (_why_no_data(asset, moment) if state == "no_data" else ""),
         source=asset.source_name,
         tags=list(asset.tags),
