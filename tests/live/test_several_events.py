@@ -117,6 +117,7 @@ def test_the_console_shows_each_open_event(plant):
     with opened(plant()) as (_, client):
         post(client, 0, 350)
         assert client.get("/").text.count("Open the event") == 3
+        assert "flow and speed: no live reading since" in client.get("/").text
         page = client.get("/assets/pump").text
         assert page.count("Shelve, comment or mark") == 3
         assert "2.0 K above expected on average, and 2.5 K above now" in page

@@ -11,6 +11,9 @@ import pytest
 
 import forewarn
 from forewarn.detection.events import Event
+from forewarn.fleet.entry import Entry
+from forewarn.fleet.outcome import Outcome
+from forewarn.fleet.overview import Overview
 from forewarn.monitor.scoring import Scorer
 
 BLUNT = "outlet cannot be watched usefully: <b>ambient</b> temperature is probably missing."
@@ -109,6 +112,16 @@ def test_the_report_and_the_terminal_explain_each_open_event(
     monitor.save(model := tmp_path / "a.fw")
     assert cli("score", model, data, "-o", tmp_path / "out").out.count("Evidence of day") == 3
     assert (tmp_path / "out" / "report.html").read_text("utf-8").count("Evidence of day") == 5
+
+
+def test_the_fleets_page_names_each_open_event(machine, monitor, found, tmp_path):
+    found += SEVERAL
+    outcome = Outcome(Entry("Heater", "heater", tmp_path), monitor.score(machine).summary.to_json())
+    assert outcome.worst_event["severity"] == "high"
+    Overview("Unit 3", (outcome,), datetime.now()).write(tmp_path / "index.html")
+    page = (tmp_path / "index.html").read_text("utf-8")
+    for told in ("(3 open)", "4.5 degC below", "stuck reading of flow", "sensor fault in outlet"):
+        assert told in page
 
 
 def test_a_blunt_target_is_told_wherever_the_monitor_is(machine, monitor, tmp_path, capsys):

@@ -37,7 +37,8 @@ class EventWords:
         else:
             tag, size = event.tag, _offset(event.deviation, event.unit)
             if present := self._present(event):
-                size += f" ({'now' if event.end is None else 'at last'} {present})"
+                when = "now" if event.end is None else "finally"
+                size = f"{size.removesuffix(' expected')}, {when} {present}"
         return start, lasted, tag, size, event.severity, event.cause
 
     def ranked(self, events: Sequence[Event]) -> list[Event]:

@@ -34,6 +34,7 @@ class EventView(BaseModel, extra="allow"):
     id: str
     asset: str
     title: str
+    finding: str = Field(description="Its mean and present size, or its dead tags and since when.")
     start: str
     end: str | None = Field(description="Null while the event is open.")
     tag: str
@@ -125,6 +126,7 @@ def event_view(service: Service, logged: Logged) -> EventView:
         "id": logged.id,
         "asset": logged.asset,
         "title": asset.words.title(logged.event, "Likely") if asset else logged.event.tag,
+        "finding": asset.words.finding(logged.event) if asset else "",
         "acknowledged": logged.acknowledged,
         "shelved_until": iso(logged.shelved_until),
         "marked": logged.marked,
