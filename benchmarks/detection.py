@@ -29,7 +29,8 @@ def ours(**options) -> cases.Detector:
 
         def judge(frame):
             result = monitor.score(frame)
-            return result.samples["state"].to_numpy(), result.events.height
+            starts = result.samples["time"].search_sorted(result.events["start"])
+            return result.samples["state"].to_numpy(), starts.to_numpy()
 
         return judge
 

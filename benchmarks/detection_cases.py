@@ -13,8 +13,8 @@ from forewarn.equipment.asset import load_asset
 from forewarn.simulation.plants import Fault, simulate
 
 States = NDArray[np.str_]
-Judge = Callable[[pl.DataFrame], tuple[States, int]]
-"""Gives each row's state, and the number of events."""
+Judge = Callable[[pl.DataFrame], tuple[States, NDArray[np.int64]]]
+"""Gives each row's state, and the rows on which events start."""
 Detector = Callable[[pl.DataFrame, str | None], Judge]
 """Learns from a frame, with or without a named target."""
 Figures = dict[str, float]
@@ -23,12 +23,22 @@ COAL_GROUPS = {"heater6": "PERFTEST-FW608", "hp-turbine": "S614"}
 KNOWN_RANGE_ROWS, NEW_RANGE_ROWS, SETTLING_ROWS = 1150, 528, 50
 SKAB_ROWS, SKAB_HEALTHY_ROWS = 400, 5000
 TENNESSEE_ONSET = 160
+CRANFIELD_FAULTS = {
+    "run1_3": (691, 3691),
+    "run2_2": (476, 2656),
+    "run3_2": (333, 5871),
+    "run4_1": (953, 6294),
+}
 FORTNIGHT = 14 * 1440
 LOSSES = {"heater": ("fouling", 0.6), "turbine": ("efficiency-loss", 0.3)}
 
 
 def flagged(states: States) -> float:
     return float((states == "alarm").mean())
+
+
+def unjudged(states: States) -> float:
+    return float((~np.isin(states, ["normal", "alarm"])).mean())
 
 
 def shifted(frame: pl.DataFrame, tag: str, onset: int, size: float) -> pl.DataFrame:
@@ -80,14 +90,13 @@ def simulated(detector: Detector, plant: str, seeds: Sequence[int]) -> Figures:
         simulation = simulate(plant, days=28, seed=seed)
         judge = detector(simulation.frame[:FORTNIGHT], simulation.target)
         later = simulation.frame[FORTNIGHT:]
-        events.append(judge(later)[1])
+        events.append(len(judge(later)[1]))
         shifts.append(smallest_shift(judge, later, simulation.target, 0))
         losses.append(100 * smallest_loss(judge, plant, seed))
     return {
         "smallest shift": float(np.median(shifts)),
         "smallest loss, %": float(np.median(losses)),
         "false events": float(np.mean(events)),
-        "most false events": max(events),
     }
 
 
@@ -102,7 +111,7 @@ def known_range(detector: Detector, frame: pl.DataFrame, target: str) -> Figures
     return {
         "smallest shift": smallest_shift(judge, frame, target, KNOWN_RANGE_ROWS),
         "false": flagged(states),
-        "unfamiliar or no data": float(np.isin(states, ["unfamiliar", "no_data"]).mean()),
+        "unjudged": unjudged(states),
     }
 
 
@@ -112,7 +121,8 @@ def new_range(detector: Detector, frame: pl.DataFrame, target: str, fault: float
     return {
         "false": flagged(states),
         "fault flagged": caught(judge, frame, target, NEW_RANGE_ROWS, fault, 0),
-        "unfamiliar or no data": float(np.isin(states, ["unfamiliar", "no_data"]).mean()),
+        "smallest shift": smallest_shift(judge, frame, target, NEW_RANGE_ROWS),
+        "unjudged": unjudged(states),
     }
 
 
@@ -140,3 +150,13 @@ def tennessee(detector: Detector, data: Path) -> Figures:
     judge = detector(run("d00"), None)
     found = [flagged(judge(run(f"d{fault:02}_te"))[0][TENNESSEE_ONSET:]) for fault in range(1, 22)]
     return {"detected": float(np.mean(found)), "false": flagged(judge(run("d00_te"))[0])}
+
+
+def cranfield(detector: Detector, data: Path) -> Figures:
+    found, false = [], []
+    for name, (onset, end) in CRANFIELD_FAULTS.items():
+        frame, first = forewarn.read(data / "cranfield" / f"{name}.csv").frame, int(0.8 * onset)
+        states, _ = detector(frame[:first], None)(frame[first:])
+        false.append(flagged(states[: onset - first]))
+        found.append(flagged(states[onset - first : end - first]))
+    return {"detected": float(np.mean(found)), "false": float(np.mean(false))}

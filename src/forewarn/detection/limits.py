@@ -1,90 +1,158 @@
-"""Limits for a chosen rate of false events, from a model's errors on rows it has not seen.
+"""Control limits for a chosen rate of false events, from a model's errors on rows it has not seen."""
 
-docs/auto.md explains each part.
-"""
-
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from forewarn.arrays import Floats
-from forewarn.detection.averaging import FULL, JITTER_LIMIT, JUMP, LIMIT, USUAL_JITTER
+from forewarn.arrays import MONTH, Floats, kernel, thinned
+from forewarn.detection import settings
+from forewarn.detection.rule import Calibration
 from forewarn.signals.correlation import effective_size
+from forewarn.threads import ahead
 
-_WANDER = 0.85
-"""Unseen wander per e-fold of time, in RMS values of the 16-row average."""
-_JUMP = 6
-_BLOCKS = 64
+_TRACED_ROWS = 4096
+_SPIKE = 5.0
+"""Times the bound on wild rows: about where the chart itself cuts a spike off."""
 _TINY = 1e-100
 
 
-@dataclass(frozen=True)
-class Trace:
-    """The averages on evenly spread healthy rows: (statistics, scales, rows), NaN if unknown."""
+class Spreads(NamedTuple):
+    """Robust measures of each statistic on the healthy rows."""
 
-    weight: Floats
-    level: Floats
-    doubt: Floats
-    jitter: Floats
+    centre: Floats
+    averages: Floats
+    """(statistics, scales): the RMS of each EWMA."""
+    peaks: Floats
+    """(statistics, scales): the size that each EWMA reaches in several separate stretches."""
+    differences: Floats
+    """(statistics, scales): the RMS of each EWMA less the next faster one."""
+    moving_range: Floats
+    """The mean size of the change from row to row."""
+    independent: Floats
+    """How many independent values the healthy span is worth."""
+    variance: Floats
+    """The median of what the model adds."""
 
 
-def set_limits(trace: Trace, events: float, swings: float) -> Floats:
-    """The settings for `gather`.
-
-    `events` false ones may occur in a span as long as the trace's, in which even the slowest
-    average turns `swings` times.
-    """
-    count, scales, _ = trace.level.shape
-    settings = np.full((count, 5, scales), np.inf)
-    full = 0.9 * np.nanmedian(trace.weight, axis=2)
-    settings[:, FULL] = np.maximum.accumulate(np.maximum(full, 1), axis=1) + 1e-6 * np.arange(
-        scales
+def measure(calibration: Calibration, scales: Floats) -> Spreads:
+    """`scales` holds the EWMAs' time constants in rows. The first is the row itself."""
+    count, stride = len(calibration.statistics), -(-calibration.rows // _TRACED_ROWS)
+    one_sided = np.array([not each.two_sided for each in calibration.statistics])
+    gains = np.append(1.0, -np.expm1(-1 / scales[1:]))
+    averages, done, traces, variances = np.zeros((count, 2, len(scales))), 0, [], []
+    peaks = np.zeros((count, settings.STRETCHES, len(scales)))
+    stretch = -(-calibration.rows // settings.STRETCHES)
+    centre = None
+    for _, prediction in ahead(calibration.replay()):
+        values = prediction.statistics
+        if centre is None:
+            centre = np.where(one_sided, _quantile(thinned(values, _TRACED_ROWS), 0.5), 0.0)
+        # A few wild rows must not set a limit, so they are cut off before they are averaged.
+        sizes = np.abs(thinned(values, _TRACED_ROWS) - centre[:, None])
+        bounds = settings.WILD * _quantile(sizes, settings.USUAL)
+        traces.append(_trace(values, centre, bounds, gains, averages, peaks, done, stride, stretch))
+        first, done = -done % stride, done + values.shape[1]
+        if prediction.variance is not None:
+            variances.append(prediction.variance[:, first::stride])
+    assert centre is not None
+    trace = np.concatenate(traces, axis=2)
+    levels, ranges = trace[:, :-1], trace[:, -1]
+    return Spreads(
+        centre,
+        _rms(levels),
+        np.sort(peaks, axis=1)[:, -settings.RECURRING],
+        _rms(np.diff(levels, axis=1, prepend=0)),
+        np.nansum(ranges, axis=1) / np.maximum(np.isfinite(ranges).sum(axis=1), 1),
+        effective_size(levels[:, 0]),
+        _quantile(np.hstack(variances), 0.5) if variances else np.zeros(count),
     )
-    unfilled = trace.weight < 0.5 * full[:, :, None]
-    level, jitter = (np.where(unfilled, np.nan, each) for each in (trace.level, trace.jitter))
-    each = events / (2 * count)  # shared between every statistic's level and its jitter
-
-    # Slow wander has about equal power in each octave of time, so the octaves between the healthy
-    # span and the time from one false event to the next hold some that the span could not show.
-    unseen = _WANDER * np.log1p(1 / events) * rms(level[:, 2:3])
-    student = np.minimum.accumulate(_student_limit(level, each, swings), axis=1)
-    limit = np.maximum(student, unseen)
-    # Single rows are left to the on-delay, and a faster average never has the tighter limit.
-    limit[:, 1:] = np.maximum(limit, _seen_limit(np.abs(level), each))[:, 1:]
-    settings[:, LIMIT] = limit = np.maximum.accumulate(limit[:, ::-1], axis=1)[:, ::-1] + _TINY
-
-    settings[:, USUAL_JITTER] = usual = np.nanmean(jitter, axis=2)
-    excess = jitter - usual[:, :, None]
-    # Less than twice the usual jitter, or a trifle beside the level's limit, is no fault.
-    bounds = _student_limit(excess, each, swings), _seen_limit(excess, each), usual, limit / 10
-    settings[:, JITTER_LIMIT] = np.max(bounds, axis=0)
-
-    settings[:, JUMP, :-1] = _JUMP * rms(np.diff(level, axis=1))
-    settings[:, JUMP, 0] = _JUMP * rms(jitter[:, 0])
-    return settings
 
 
-def rms(series: Floats) -> Floats:
-    root: Floats = np.sqrt(np.nansum(series**2, -1) / np.maximum(np.isfinite(series).sum(-1), 1))
+def sigmas(calibration: Calibration) -> float:
+    """The limit in standard deviations. A normal tail falls as exp(-z^2 / 2), and the accepted
+    false events are shared among the targets."""
+    times_rarer = settings.USUAL_RATE / calibration.false_events_per_month * _targets(calibration) ** settings.U
+    return float(np.sqrt(max(settings.SIGMAS**2 + 2 * np.log(times_rarer), 1.0)))
+
+
+def octaves(calibration: Calibration) -> float:
+    """The e-folds of time between the healthy span and the wait for one target's false event."""
+    wait = MONTH / calibration.false_events_per_month * _targets(calibration) ** settings.ZN
+    return float(np.log1p(wait / (calibration.rows * calibration.interval)))
+
+
+def control_limits(calibration: Calibration, spreads: Spreads) -> Floats:
+    """(statistics, scales).
+
+    Sensors and surroundings wander about as much in each octave of time, so a short span shows
+    only part of it. A residual that merely drifted through the span may go on drifting.
+    """
+    unseen = octaves(calibration)
+    growth = settings.WANDER * unseen + settings.DRIFT * unseen**settings.PU / spreads.independent
+    growth += settings.BL * (4.5 * spreads.averages[:, -1] / calibration.ranges) ** 2
+    wander = growth * spreads.averages[:, -1] ** (1 - settings.MIX) * spreads.averages[:, -2] ** settings.MIX
+    tails = np.geomspace(settings.HEAVY_TAILS, 1, spreads.averages.shape[1])
+    limits: Floats = sigmas(calibration) * np.hypot(tails * spreads.averages, wander[:, None])
+    # Where tails are heavier than normal, the peaks that recur in health show it.
+    recurring = settings.PEAK_MARGIN * sigmas(calibration) / settings.SIGMAS * spreads.peaks
+    limits[:, 1:] = np.maximum(limits, recurring)[:, 1:]
+    return np.maximum.accumulate(limits[:, ::-1], axis=1)[:, ::-1] + _TINY
+
+
+def _targets(calibration: Calibration) -> int:
+    return len({each.target for each in calibration.statistics})
+
+
+def _quantile(values: Floats, share: float) -> Floats:
+    """Along the last axis, without NaN; 0 where all are."""
+    ordered, known = np.sort(values, axis=-1), np.isfinite(values).sum(axis=-1, keepdims=True)
+    place = (share * np.maximum(known - 1, 0)).astype(np.int64)
+    return np.nan_to_num(np.take_along_axis(ordered, place, axis=-1)[..., 0])
+
+
+def _rms(values: Floats) -> Floats:
+    """Winsorised, along the last axis."""
+    sizes = np.abs(values)
+    sizes = np.minimum(sizes, _quantile(sizes, settings.WINSORISED)[..., None])
+    root: Floats = np.sqrt(np.nansum(sizes**2, -1) / np.maximum(np.isfinite(sizes).sum(-1), 1))
     return root
 
 
-def _student_limit(series: Floats, events: float, swings: float) -> Floats:
-    """The level that a series as long as this one passes `events` times, by Student's t."""
-    from scipy.special import stdtrit
+@kernel
+def _trace(
+    values: Floats,
+    centre: Floats,
+    bounds: Floats,
+    gains: Floats,
+    averages: Floats,
+    peaks: Floats,
+    done: int,
+    stride: int,
+    stretch: int,
+) -> Floats:
+    """(statistics, scales + 1, traced rows): the EWMAs and the moving range on every n-th row.
 
-    size = effective_size(series)
-    chance = np.minimum(events / np.maximum(size, swings), 0.3)
-    # A slow average has few independent values, but the rows beneath it tell of its spread too.
-    freedom = np.maximum(np.maximum(size, size[:, :1]) - 3, 2)
-    limit: Floats = -stdtrit(freedom, chance / 2) * rms(series)
-    return limit
-
-
-def _seen_limit(series: Floats, events: float) -> Floats:
-    """A margin above the healthy rows' own peaks, for tails heavier than Student's."""
-    starts = np.arange(_BLOCKS) * series.shape[-1] // _BLOCKS
-    peaks = np.sort(np.nan_to_num(np.fmax.reduceat(series, starts, axis=-1)), axis=-1)
-    margin = min(1 + 0.12 * np.log1p(1 / events), 1.5)
-    limit: Floats = margin * peaks[..., -1 - min(int(events), _BLOCKS - 1)]
-    return limit
+    These take the values cut off at `bounds`. `peaks` takes those of whole values, per stretch.
+    """
+    (count, rows), first, scales = values.shape, -done % stride, len(gains)
+    trace = np.full((count, scales + 1, (rows - first + stride - 1) // stride), np.nan)
+    for at in range(count):
+        tamed, whole, due, place = averages[at, 0], averages[at, 1], first, -1
+        for row in range(rows):
+            traced = row == due
+            due, place = due + stride * traced, place + traced
+            value = values[at, row] - centre[at]
+            if np.isnan(value):
+                continue
+            cut = min(max(value, -bounds[at]), bounds[at])
+            value = min(max(value, -_SPIKE * bounds[at]), _SPIKE * bounds[at])
+            part = min((done + row) // stretch, peaks.shape[1] - 1)
+            if traced:
+                trace[at, scales, place] = abs(cut - tamed[0])
+            for scale in range(scales):
+                tamed[scale] += gains[scale] * (cut - tamed[scale])
+                whole[scale] += gains[scale] * (value - whole[scale])
+                peaks[at, part, scale] = max(peaks[at, part, scale], abs(whole[scale]))
+            for scale in range(scales if traced else 0):
+                trace[at, scale, place] = tamed[scale]
+    return trace

@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 
 from forewarn.arrays import Floats, Memory, Saved, Stamps
-from forewarn.detection.base import Assessment, Calibration, Reach, Rule, Timing
-from forewarn.models.base import Prediction
+from forewarn.detection import settings
+from forewarn.detection.rule import Assessment, Calibration, Interval, Reach, Rule
 
 _SIGMAS = 3.0
 _NINE_IN_TEN = 1.2816
@@ -18,7 +18,7 @@ _NINE_IN_TEN = 1.2816
 class SigmaRule(Rule):
     limits: Floats
     sigmas: Floats
-    timing: Timing
+    on_delay: int = 0
 
     @classmethod
     def fit(cls, calibration: Calibration) -> Self:
@@ -34,16 +34,21 @@ class SigmaRule(Rule):
             statistic.limit or _SIGMAS * sigma + (0 if statistic.two_sided else mean)
             for statistic, mean, sigma in zip(calibration.statistics, means, sigmas, strict=True)
         ]
-        rejoin = 10 * calibration.interval
-        return cls(np.array(limits), sigmas, Timing(0, 1.0, rejoin, 30 * rejoin))
+        return cls(np.minimum(limits, calibration.user_limits), sigmas)
+
+    def fits(self, statistics: int) -> bool:
+        return self.limits.shape == self.sigmas.shape == (statistics,) and not self.on_delay
 
     def start(self) -> Memory:
         return {}
 
-    def step(self, memory: Memory, time: Stamps, prediction: Prediction) -> Assessment:
-        statistics = prediction.statistics
+    def step(
+        self, memory: Memory, time: Stamps, statistics: Floats, interval: Interval
+    ) -> Assessment:
         limit = np.repeat(self.limits[:, None], len(time), axis=1)
-        return Assessment(np.abs(statistics) / limit, statistics, limit)
+        # The papers' limit never widens. The width only tells where conditions are unfamiliar.
+        width = np.sqrt(interval.leverage + settings.ERRORS**2 * interval.variance / limit**2)
+        return Assessment(np.abs(statistics) / limit, statistics, limit, width)
 
     def reach(self, statistic: int) -> Reach:
         return Reach(float(self.limits[statistic] + _NINE_IN_TEN * self.sigmas[statistic]), 0)
@@ -53,4 +58,4 @@ class SigmaRule(Rule):
 
     @classmethod
     def restore(cls, saved: Saved) -> Self:
-        return cls(saved["limits"], saved["sigmas"], Timing(**saved["timing"]))
+        return cls(**saved)

@@ -1,21 +1,19 @@
 """The deviations by which an event is graded and forecast, and how much of each is tolerable."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from forewarn.arrays import Floats
+from forewarn.arrays import Flags, Floats
+from forewarn.detection import settings
 from forewarn.diagnosis.relations import Relations
 from forewarn.diagnosis.signatures import role_lines, signature_unit
 from forewarn.equipment.units import recognise
 
 if TYPE_CHECKING:
     from forewarn.equipment.asset import Asset, Quantity
-
-GRADES = np.array([0.5, 1.0, 2.0])
-"""The shares of the tolerable deviation at which the severities after the first begin."""
 
 _TOLERABLE_TEMPERATURE = {"degC": 5.0, "kelvin": 5.0, "degF": 9.0, "degR": 9.0}
 _TOLERABLE_SPREADS, _TOLERABLE_ERRORS = 0.5, 10.0
@@ -31,6 +29,8 @@ class Gauges:
     limits: Floats
     """The user's; NaN where there is none."""
     tolerable: Floats
+    guessed: Flags
+    """Per target: whether that is only a share of its spread, for want of a known unit."""
     usual: Floats
     """The standard deviation in health."""
     noise: Floats
@@ -62,7 +62,9 @@ class Gauges:
                 labels[each.name] = each.label
         further = [name for name in slopes if name not in targets]
         matrix = np.reshape([slopes[name] for name in further], (-1, len(tags)))
-        defaults = _default_tolerances(relations, tags, units, usual, asset)
+        known = _known_tolerances(relations, tags, units, asset)
+        guess = np.maximum(_TOLERABLE_SPREADS * relations.scale, _TOLERABLE_ERRORS * usual)
+        defaults = np.where(np.isnan(known), guess, known)
         # A limit on TTD is the user's word on the outlet too.
         covered = (matrix != 0).any(axis=0)
         names = [*targets, *further]
@@ -74,10 +76,25 @@ class Gauges:
             [units.get(name, "") for name in names],
             given,
             np.where(np.isnan(given), tolerable + [np.inf] * len(further), given),
+            (np.isnan(known) & ~covered)[lines] & np.isnan(given[: len(lines)]),
             np.concatenate([usual[lines], np.linalg.norm(matrix * usual, axis=1)]),
             relations.scatter(span=0)[lines],
             matrix @ by_tag,
         )
+
+    def beside(self, shifts: Floats) -> Self:
+        """A deviation that a rule can only just find, as these `shifts`, is not a severe one."""
+        tolerable, least = self.tolerable.copy(), settings.TOLERABLE_SHIFTS * shifts * self.guessed
+        tolerable[: len(shifts)] = np.maximum(tolerable[: len(shifts)], least)
+        return replace(self, tolerable=tolerable)
+
+    def residual_limits(self) -> Floats:
+        """Per target: the residual that by itself reaches a user's limit; infinite if none does."""
+        targets = len(self.noise)
+        slopes = np.abs(np.vstack([np.eye(targets), self.weights[:, -targets:]]))
+        with np.errstate(divide="ignore"):
+            reached = np.nan_to_num(self.limits, nan=np.inf, posinf=np.inf)[:, None] / slopes
+        return np.asarray(reached.min(axis=0))
 
 
 def _slopes(indicator: "Quantity", tags: Sequence[str], relations: Relations) -> Floats:
@@ -88,14 +105,11 @@ def _slopes(indicator: "Quantity", tags: Sequence[str], relations: Relations) ->
     return np.where(relations.conditions, 0.0, np.nan_to_num((values[1:] - values[0]) / steps))
 
 
-def _default_tolerances(
-    relations: Relations,
-    tags: Sequence[str],
-    units: Mapping[str, str],
-    usual: Floats,
-    asset: "Asset | None",
+def _known_tolerances(
+    relations: Relations, tags: Sequence[str], units: Mapping[str, str], asset: "Asset | None"
 ) -> Floats:
-    tolerable = np.maximum(_TOLERABLE_SPREADS * relations.scale, _TOLERABLE_ERRORS * usual)
+    """Per tag: what its role or unit makes tolerable, or NaN."""
+    tolerable = np.full(len(tags), np.nan)
     for line, tag in enumerate(tags):
         if spelling := recognise(units.get(tag, "")):
             tolerable[line] = _TOLERABLE_TEMPERATURE.get(spelling.name, tolerable[line])

@@ -1,33 +1,18 @@
 """The one pass over the scored rows: it keeps what diagnosis and forecast need, and no more.
 
 A sampled row becomes a vector: each tag's offset from its curve, the position along the curves,
-then the gauges.
+then the gauges. An event is tallied on what it adds to its base, the vector before it began.
 """
 
-from typing import Literal
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from forewarn.arrays import Flags, Floats, Integers, Memory, Stamps, kernel
-from forewarn.detection.states import ALARM, Codes
+from forewarn.arrays import Flags, Floats, Integers, Memory, Records, Stamps, kernel
 from forewarn.diagnosis import history
-from forewarn.diagnosis.gauges import GRADES
 from forewarn.diagnosis.history import close_bin
 from forewarn.diagnosis.relations import doubt, locate
-
-CHANGES: tuple[Literal["opened", "worsened", "cleared"], ...] = ("opened", "worsened", "cleared")
-_OPENED, _WORSENED, _CLEARED, _NO_CHANGE = range(4)
-
-# The counters. The rows of an event include those over the limit just before it opened.
-IS_OPEN, START, LAST_ALARM, ROWS, GRADE, NOW, _GATHERING, _BIN, _WAIT = range(9)
-# The totals.
-PEAK, _WEIGHT, _SQUARED_WEIGHT = range(3)
-# The vectors: the last three, the means just before and after an event's onset, then sums, each
-# followed by its weights.
-_NEW, _BEFORE, _EARLIER, _CALM, _ONSET, _LATELY, _RECENT, _WORST = 0, 1, 2, 3, 4, 5, 7, 9
-# Per target, over the rows in alarm.
-LEAD, RESIDUAL, SIZE, COUNT = range(4)
 
 FEWEST_ROWS = 3
 """For a diagnosis."""
@@ -39,183 +24,297 @@ _CALM_ROWS = 8
 _EVERY_ROW = 256
 """An event's first rows are all sampled."""
 
+PACE = np.dtype(
+    [
+        ("width", np.int64),  # of the history's narrowest bins, in microseconds
+        ("stride", np.int64),  # one row in this many is sampled
+        ("memory", np.int64),  # these are in rows: over which a size is averaged,
+        ("onset", np.int64),  # that an alarm takes to be raised,
+        ("blip", np.int64),  # that an event must last to be graded,
+        ("settled", np.int64),  # over which a base is averaged,
+        ("lag", np.int64),  # and the least by which a base precedes its event
+    ]
+)
+_CLOCK = np.dtype(
+    [("wait", np.int64), ("bin", np.int64), ("over", np.int64), ("since_kept", np.int64)]
+)
+_ENTRY = np.dtype(
+    [
+        ("last", np.float64),
+        ("earlier", np.float64),
+        ("quick", np.float64),  # the mean over the rows that raise an alarm
+        ("calm", np.float64),  # and over a few before those
+        ("lately", np.float64),  # a fading sum and its weight
+        ("lately_weight", np.float64),
+        ("settled", np.float64),  # the mean since an event last opened or closed
+        ("settled_rows", np.float64),
+        ("kept", np.float64),  # that mean one lag and two lags ago
+        ("base", np.float64),
+    ]
+)
+_TOTALS = np.dtype(
+    [
+        ("rows", np.int64),
+        ("peak", np.float64),
+        ("weight", np.float64),
+        ("squared_weight", np.float64),
+        ("sustained", np.float64),  # the highest gauge's share of the tolerable
+        ("graded", np.float64),  # the share at which it is next graded
+    ]
+)
+_SUMS = np.dtype(
+    [
+        ("base", np.float64),
+        ("level", np.float64),  # what it added when a later event began
+        ("onset", np.float64),
+        ("recent", np.float64),  # a fading mean from zero, and the weight that it has reached
+        ("recent_weight", np.float64),
+        ("worst", np.float64),
+        ("worst_weight", np.float64),
+    ]
+)
+_TARGET = np.dtype(
+    [("lead", np.float64), ("total", np.float64), ("size", np.float64), ("rows", np.float64)]
+)
 
-def start(tags: int, targets: int, gauges: int) -> Memory:
-    """In the order in which `follow` takes the arrays."""
-    return {
-        "counters": np.zeros(9, np.int64),
-        "totals": np.zeros(3),
-        "vectors": np.zeros((11, tags + 1 + gauges)),
-        "targets": np.zeros((4, targets)),
-        **history.start(1 + gauges),
-    }
+
+class Chunk(NamedTuple):
+    time: Stamps
+    score: Floats
+    leading: NDArray[np.int32]
+    newest: Flags
+    """Whether the newest event is in alarm."""
+    cleaned: Floats
+    expected: Floats
 
 
-def worst_stretch(memory: Memory) -> tuple[Floats, float]:
-    """The event's mean vector, and how many rows it is worth."""
-    totals = memory["totals"]
-    return _mean(memory, _WORST), max(totals[_WEIGHT] ** 2 / totals[_SQUARED_WEIGHT], 1.0)
+class Frame(NamedTuple):
+    """How rows become vectors."""
+
+    paces: Records
+    lines: Integers
+    """Each target's position among the tags."""
+    shape: tuple[Floats, Floats, Floats, Floats, float, float, float]
+    reach: float
+    weights: Floats
+    tolerable: Floats
 
 
-def lately(memory: Memory) -> tuple[Floats, float]:
-    """The like for the latest rows, in alarm or not. A slow fault shows there before its alarm."""
-    return _mean(memory, _LATELY), max(memory["vectors"][_LATELY + 1].max(), 1.0)
+class Stream(NamedTuple):
+    clocks: Records
+    entries: Records
+    pending: Floats
+    bins: Floats
+    numbers: Integers
 
 
-def onset(memory: Memory) -> Floats:
-    """How far the vector stepped when the event began; 0 where that is unknown."""
-    step = memory["vectors"][_ONSET] - memory["vectors"][_CALM]
-    return np.where(np.isfinite(step), step, 0.0)
+class Tally(NamedTuple):
+    """One event's sums."""
+
+    totals: Records
+    sums: Records
+    targets: Records
+
+    @classmethod
+    def empty(cls, entries: int, targets: int) -> "Tally":
+        return cls(np.zeros(1, _TOTALS), np.zeros(entries, _SUMS), np.zeros(targets, _TARGET))
+
+    def worst_stretch(self) -> tuple[Floats, float]:
+        """The mean vector, and how many rows it is worth."""
+        totals = self.totals[0]
+        rows = totals["weight"] ** 2 / totals["squared_weight"]
+        return _mean(self.sums["worst"], self.sums["worst_weight"]), max(rows, 1.0)
+
+    def present(self) -> Floats:
+        """The vector on its latest rows in alarm."""
+        return _mean(self.sums["recent"], self.sums["recent_weight"])
 
 
-def _mean(memory: Memory, at: int) -> Floats:
+def start(tags: int, gauges: int) -> Memory:
+    entries = np.zeros(tags + 1 + gauges, _ENTRY)
+    entries["last"] = entries["earlier"] = np.nan
+    return Stream(np.zeros(1, _CLOCK), entries, **history.start(1 + gauges))._asdict()
+
+
+def lately(stream: Stream, tally: Tally) -> tuple[Floats, float]:
+    """Like `worst_stretch` for the latest rows, in alarm or not. A slow fault shows there first."""
+    sums, weights = stream.entries["lately"], stream.entries["lately_weight"]
+    return _mean(sums, weights) - tally.sums["base"], max(weights.max(), 1.0)
+
+
+def begin(stream: Stream, frame: Frame, under: Tally | None, *, relative: bool) -> Tally:
+    """The tally of an event that opens on the last row followed, over the one that was newest."""
+    entries, tags, pace = stream.entries, len(frame.shape[0]), frame.paces[0]
+    tally = Tally.empty(len(entries), len(frame.lines))
+    if relative or under:
+        tally.sums["base"] = entries["base"]
+        tally.sums["base"][tags] = 0.0
+    if under:
+        under.sums["level"] = tally.sums["base"] - under.sums["base"]
+    before = entries["base"] if relative else entries["calm"]
+    tally.sums["onset"] = np.nan_to_num(entries["quick"] - before)
+    rows = int(pace["onset"] if relative else max(stream.clocks["over"][0], 1))
+    added = entries["quick"] - tally.sums["base"]
+    tally.totals["rows"] = rows
+    _absorb(tally, frame, added, rows)
+    residuals, known = added[tags + 1 :][: len(frame.lines)], tally.targets
+    known["total"], known["rows"] = np.nan_to_num(residuals), np.isfinite(residuals)
+    known["size"] = np.abs(known["total"])
+    entries["settled_rows"] = 0.0
+    return tally
+
+
+def end(stream: Stream, tally: Tally) -> None:
+    """Take the newest event's level out of what the next one will be measured from."""
+    entries = stream.entries
+    entries["settled"] = entries["kept"] = entries["base"] = tally.sums["base"]
+    entries["settled_rows"] = 0.0
+
+
+def resize(stream: Stream, tally: Tally, later: list[Tally], factor: float) -> None:
+    """An older event has grown by this factor, or ended with 0. The later ones stand on it."""
+    growth = (factor - 1) * tally.sums["level"]
+    for each in later:
+        each.sums["base"] += growth
+    if factor:
+        tally.sums["level"] *= factor
+        tally.sums["recent"] *= factor
+        tally.totals["sustained"] *= factor
+    stream.entries["settled_rows"] = 0.0
+
+
+def _mean(sums: Floats, weights: Floats) -> Floats:
     """NaN where half of the weight is missing."""
-    sums, weights = memory["vectors"][at : at + 2]
     return np.asarray(sums / np.where(weights > 0.5 * weights.max(), weights, np.nan))
 
 
 @kernel
 def follow(
-    first: int,
-    time: Stamps,
-    state: Codes,
-    score: Floats,
-    leading: NDArray[np.int32],
-    is_open: Flags,
-    steady: Flags,
-    cleaned: Floats,
-    expected: Floats,
-    lines: Integers,
-    mean: Floats,
-    scale: Floats,
-    axis: Floats,
-    curves: Floats,
-    low: float,
-    high: float,
-    sway: float,
-    reach: float,
-    weights: Floats,
-    tolerable: Floats,
-    width: int,
-    stride: int,
-    memory: int,
-    counters: Integers,
-    totals: Floats,
-    vectors: Floats,
-    targets: Floats,
-    pending: Floats,
-    bins: Floats,
-    numbers: Integers,
-) -> tuple[int, int]:
-    """Take in rows from `first` on, up to one that changes an event. Gives it and the change."""
-    tags, new = len(mean), vectors[_NEW]
-    counters[NOW] = time[-1]
-    for row in range(first, len(time)):
-        alarm = state[row] == ALARM
-        faulty = alarm or (score[row] > 1 and steady[row] and not counters[IS_OPEN])
-        if not counters[IS_OPEN] and not (faulty and counters[_GATHERING]):
-            counters[ROWS] = 0
-        counters[_GATHERING] = faulty
-        due = counters[_WAIT] <= 0
-        counters[_WAIT] = stride - 1 if due else counters[_WAIT] - 1
-        sampled = faulty and (due or counters[ROWS] < _EVERY_ROW)
-        if due or sampled:
-            locate(cleaned, row, mean, scale, axis, curves, low, high, sway, new)
-            for target in range(len(lines)):
-                new[tags + 1 + target] = cleaned[lines[target], row] - expected[target, row]
-            for gauge in range(len(weights)):
-                total = 0.0
-                for at in range(weights.shape[1]):
-                    total += weights[gauge, at] * new[at] if weights[gauge, at] else 0.0
-                new[weights.shape[1] + gauge] = total
-        if due and steady[row] and not np.isnan(score[row]):
-            keep = max(1 - stride / (2 * memory), 0.5)
-            calm = 0.0 if faulty or counters[IS_OPEN] else 1 / _CALM_ROWS
-            for at in range(tags + 1):
-                there = np.isfinite(new[at])
-                offset = min(max(new[at], -_WILD), _WILD) if there else 0.0
-                vectors[_LATELY, at] = keep * vectors[_LATELY, at] + stride * offset
-                vectors[_LATELY + 1, at] = keep * vectors[_LATELY + 1, at] + stride * there
-                vectors[_CALM, at] += calm * there * (offset - vectors[_CALM, at])
-            if time[row] // width != counters[_BIN]:
-                if pending[1, 0]:
-                    close_bin(counters[_BIN], pending, bins, numbers)
-                counters[_BIN] = time[row] // width
-            for series in range(pending.shape[1]):
-                if abs(new[tags + series]) < 1e30:
-                    pending[0, series] += new[tags + series]
-                    pending[1, series] += 1
-        if counters[IS_OPEN] and not is_open[row]:
-            counters[IS_OPEN] = 0
-            return row, _CLEARED
-        if not faulty:
+    chunk: Chunk, first: int, stop: int, last: int, frame: Frame, stream: Stream, tally: Tally
+) -> int:
+    """Take in rows `first` to `stop`, and those before `last` into the newest event's `tally`.
+
+    That has no rows if none is open. Gives the row on which it is due to be graded, or else `stop`.
+    """
+    pace, clock, totals = frame.paces[0], stream.clocks[0], tally.totals[0]
+    time, score, leading, newest, cleaned, expected = chunk
+    lines, sums, targets, tags = frame.lines, tally.sums, tally.targets, len(frame.shape[0])
+    vector = np.empty(len(sums))
+    for row in range(first, stop):
+        if np.isnan(score[row]):
             continue
-        # A run-down amid an event says nothing of its cause or size.
-        if counters[IS_OPEN] and counters[ROWS] > FEWEST_ROWS and not steady[row]:
-            counters[LAST_ALARM] = time[row]
-            continue
-        if not counters[ROWS]:
-            totals[:], targets[:], vectors[_RECENT:] = 0.0, 0.0, 0.0
-            vectors[_BEFORE], vectors[_EARLIER] = new, new
-        counters[ROWS] += 1
-        if counters[ROWS] == FEWEST_ROWS:  # until now, a spike could not be told from the fault
-            totals[_WEIGHT:], vectors[_RECENT:] = 0.0, 0.0
-        for at in range(tags if counters[ROWS] <= FEWEST_ROWS else 0):
-            earlier = vectors[_ONSET, at] if counters[ROWS] > 1 else 0.0
-            vectors[_ONSET, at] = earlier + (new[at] - earlier) / counters[ROWS]
-        level = 0.0
-        if sampled:
-            rows = 1 if counters[ROWS] <= _EVERY_ROW else stride
-            trust = doubt(new[tags], low, high, reach) ** -8
-            level = _absorb(vectors, totals, tolerable, rows, memory, max(trust, 1e-30))
+        clock.over = (clock.over + 1) * (score[row] > 1 and not totals.rows)
+        alarm, due = newest[row] and row < last and totals.rows > 0, clock.wait <= 0
+        clock.wait = pace.stride - 1 if due else clock.wait - 1
+        closely = (alarm and totals.rows < _EVERY_ROW) or 0 < clock.over < _EVERY_ROW
+        if due or closely:
+            _measure(cleaned, expected, row, frame, stream, vector, 1 if closely else pace.stride)
+        if due:
+            _remember(stream, pace, time[row], vector, tags, not (clock.over or totals.rows))
         if not alarm:
             continue
-        counters[LAST_ALARM] = time[row]
-        totals[PEAK] = max(totals[PEAK], score[row])
-        targets[LEAD, leading[row]] += score[row]
-        for target in range(len(lines)):
-            residual = cleaned[lines[target], row] - expected[target, row]
+        totals.rows += 1
+        totals.peak = max(totals.peak, score[row])
+        targets[leading[row]].lead += score[row]
+        for at in range(len(lines)):
+            residual = cleaned[lines[at], row] - expected[at, row] - sums[tags + 1 + at].base
             if np.isfinite(residual):
-                targets[RESIDUAL, target] += residual
-                targets[SIZE, target] += abs(residual)
-                targets[COUNT, target] += 1
-        grade = 0
-        while grade < len(GRADES) and level >= GRADES[grade]:
-            grade += 1
-        if not counters[IS_OPEN]:
-            counters[IS_OPEN], counters[START], counters[GRADE] = 1, time[row], grade
-            counters[NOW] = time[row]
-            return row, _OPENED
-        if grade > counters[GRADE]:
-            counters[GRADE], counters[NOW] = grade, time[row]
-            return row, _WORSENED
-    return len(time), _NO_CHANGE
+                target = targets[at]
+                target.total, target.size = target.total + residual, target.size + abs(residual)
+                target.rows += 1
+        if due or closely:
+            for at in range(len(vector)):
+                vector[at] -= sums[at].base
+            _absorb(tally, frame, vector, 1 if closely else pace.stride)
+            if totals.rows >= pace.blip and totals.sustained >= totals.graded:
+                return row
+    return stop
 
 
 @kernel
-def _absorb(
-    vectors: Floats, totals: Floats, tolerable: Floats, rows: int, memory: int, trust: float
-) -> float:
-    """Add the new vector to the event's sums. Gives the highest gauge's share of the tolerable."""
-    keep = max(1 - rows / memory, 0.5)
-    first_gauge, level = vectors.shape[1] - len(tolerable), 1e-6
-    for at in range(vectors.shape[1]):
-        new, before, earlier = vectors[_NEW, at], vectors[_BEFORE, at], vectors[_EARLIER, at]
-        vectors[_EARLIER, at], vectors[_BEFORE, at] = before, new
-        if not np.isnan(new + before + earlier):  # the median of three drops a lone spike
-            new = max(min(new, before), min(max(new, before), earlier))
-        vectors[_NEW, at] = new
-        if at >= first_gauge and np.isfinite(new):
-            vectors[_RECENT, at] = keep * vectors[_RECENT, at] + rows * new
-            vectors[_RECENT + 1, at] = keep * vectors[_RECENT + 1, at] + rows
-            recent = vectors[_RECENT, at] / vectors[_RECENT + 1, at]
-            level = max(level, abs(recent) / tolerable[at - first_gauge])
-    # The worst stretches count far more, so a new fault soon outweighs a long mild one.
-    weight = trust * (_MILD + min(level, 1e6)) ** 4
-    totals[_WEIGHT] += rows * weight
-    totals[_SQUARED_WEIGHT] += rows * weight**2
-    for at in range(vectors.shape[1]):
-        if np.isfinite(vectors[_NEW, at]):
-            vectors[_WORST, at] += rows * weight * vectors[_NEW, at]
-            vectors[_WORST + 1, at] += rows * weight
-    return level
+def _measure(
+    cleaned: Floats,
+    expected: Floats,
+    row: int,
+    frame: Frame,
+    stream: Stream,
+    vector: Floats,
+    rows: int,
+) -> None:
+    """Write the row's vector, which stands for so many rows."""
+    mean, scale, axis, curves, low, high, sway = frame.shape
+    locate(cleaned, row, mean, scale, axis, curves, low, high, sway, vector)
+    weights, over = frame.weights, stream.clocks[0].over
+    for at in range(len(frame.lines)):
+        vector[len(mean) + 1 + at] = cleaned[frame.lines[at], row] - expected[at, row]
+    for gauge in range(len(weights)):
+        total = 0.0
+        for at in range(weights.shape[1]):
+            total += weights[gauge, at] * vector[at] if weights[gauge, at] else 0.0
+        vector[weights.shape[1] + gauge] = total
+    gain = min(max(2 * rows / frame.paces[0].onset, 1 / over if over else 0.0), 1.0)
+    for at in range(len(vector)):
+        entry, new = stream.entries[at], vector[at]
+        last, earlier = (new, new) if over == 1 else (entry.last, entry.earlier)
+        entry.earlier, entry.last = last, new
+        if not np.isnan(new + last + earlier) and not 0 < over < FEWEST_ROWS:
+            # The median of three drops a lone spike.
+            vector[at] = new = max(min(new, last), min(max(new, last), earlier))
+        entry.quick = new if np.isnan(entry.quick) else entry.quick + gain * (new - entry.quick)
+
+
+@kernel
+def _remember(
+    stream: Stream, pace: Records, stamp: int, vector: Floats, tags: int, calm: bool
+) -> None:
+    clock, pending = stream.clocks[0], stream.pending
+    keep = max(1 - pace.stride / (2 * pace.memory), 0.5)
+    clock.since_kept += pace.stride
+    keeping = clock.since_kept >= pace.lag
+    clock.since_kept *= not keeping
+    for at in range(len(vector)):
+        entry, there = stream.entries[at], np.isfinite(vector[at])
+        if there:
+            entry.settled_rows = min(entry.settled_rows + pace.stride, pace.settled)
+            entry.settled += (vector[at] - entry.settled) * pace.stride / entry.settled_rows
+        if keeping:
+            entry.base, entry.kept = entry.kept, entry.settled
+        if at <= tags:
+            offset = min(max(vector[at], -_WILD), _WILD) if there else 0.0
+            entry.lately = keep * entry.lately + pace.stride * offset
+            entry.lately_weight = keep * entry.lately_weight + pace.stride * there
+            entry.calm += calm * there * (offset - entry.calm) / _CALM_ROWS
+    if stamp // pace.width != clock.bin:
+        if pending[1, 0]:
+            close_bin(clock.bin, pending, stream.bins, stream.numbers)
+        clock.bin = stamp // pace.width
+    for series in range(pending.shape[1]):
+        if abs(vector[tags + series]) < 1e30:
+            pending[0, series] += vector[tags + series]
+            pending[1, series] += 1
+
+
+@kernel
+def _absorb(tally: Tally, frame: Frame, added: Floats, rows: int) -> None:
+    """Add a vector, which stands for so many rows, to an event's sums."""
+    gain, totals = min(rows / frame.paces[0].memory, 0.5), tally.totals[0]
+    first_gauge, present = len(added) - len(frame.tolerable), 1e-6
+    totals.sustained = 0.0
+    for at in range(len(added)):
+        sums = tally.sums[at]
+        if np.isfinite(added[at]):
+            sums.recent += gain * (added[at] - sums.recent)
+            sums.recent_weight += gain * (1 - sums.recent_weight)
+            if at >= first_gauge:
+                share = abs(sums.recent) / frame.tolerable[at - first_gauge]
+                totals.sustained = max(totals.sustained, share)
+                present = max(present, share / sums.recent_weight)
+    # The worst stretches count far more, as they show the cause most clearly.
+    trust = doubt(added[len(frame.shape[0])], frame.shape[4], frame.shape[5], frame.reach) ** -8
+    weight = (trust if trust > 1e-30 else 1e-30) * (_MILD + min(present, 1e6)) ** 4
+    totals.weight += rows * weight
+    totals.squared_weight += rows * weight**2
+    for at in range(len(added)):
+        if np.isfinite(added[at]):
+            tally.sums[at].worst += rows * weight * added[at]
+            tally.sums[at].worst_weight += rows * weight

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import floor, isfinite, log10
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,6 +18,19 @@ if TYPE_CHECKING:
 TOO_BRIEF = "The alarm has been too brief to tell its cause."
 NO_SHIFT = "No lasting shift stands out from the tags' usual wander."
 WATCH = "Look at the trend of {tag} for noise, spikes or a load change, and watch whether it lasts."
+_DEAD = {
+    "missing": ("did not arrive, or had a bad quality", "Check the tag's quality in the historian."),
+    "stuck": (
+        "stayed far stiller than ever in health",
+        "Check for a forced value, a blocked impulse line or a transmitter left in test.",
+    ),
+    "zeroed": ("fell to zero while the machine ran", "Check the transmitter's loop and power."),
+    "interpolated": (
+        "followed a straight line, as a historian draws across an outage",
+        "Check the historian's collector, and export recorded values.",
+    ),
+}
+"""Per fault of a sensor: what was seen, and what to check."""
 
 
 def amount(value: float | None, unit: str = "", digits: int = 2) -> str:
@@ -124,6 +137,21 @@ def swinging(tag: str, size: float, unit: str) -> dict[str, str]:
         "cause": f"erratic reading of {tag} or unsteady operation",
         "evidence": f"{tag} swings by about {amount(size, unit)} to both sides of expected.",
         "check": f"Look for a loose connection at {tag}, a sticking valve or a hunting controller.",
+    }
+
+
+def dead(tags: Sequence[str], faults: Sequence[str], *, watched: bool) -> dict[str, Any]:
+    """Fields of an `Event` about dead tags. `watched` tells whether a target is among them."""
+    fault = max(faults, key=faults.count)
+    seen, check = _DEAD[fault]
+    readings = "readings" if tags[1:] or fault == "missing" else "reading"
+    cost = "A watched tag cannot be judged while it is dead" if watched else "Without this input the limits are wider"
+    if tags[1:]:
+        check = "They died together, so check what they share: an I/O card, a link or the historian."
+    return {
+        "cause": f"{'no' if fault == 'missing' else fault} {readings} of {joined(tags)}",
+        "evidence": f"The {readings} {seen}. {cost}.",
+        "check": check,
     }
 
 

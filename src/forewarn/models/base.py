@@ -57,9 +57,9 @@ class Prediction:
     """(targets, rows), in engineering units."""
     statistics: Floats
     """(statistics, rows)."""
-    doubt: Floats | None = None
-    """(statistics, rows): standard error that the model adds on this row, such as far from what
-    it learned. None where the model has no such measure."""
+    variance: Floats | None = None
+    """(statistics, rows): the variance of the prediction beyond what the healthy rows show, as
+    with a dead input. None where there is none."""
 
 
 class Model(ABC):
@@ -69,6 +69,7 @@ class Model(ABC):
     """The settings that `fit` takes, with their default values."""
 
     statistics: tuple[Statistic, ...]
+    """Each target's own comes first. Further residuals of a target, its views, may follow."""
     misfits: Rows | None = None
     """Just after `fit`, if the model can tell: on evenly spread healthy rows, how far each target
     was from what the others predict, in any unit."""
@@ -94,10 +95,6 @@ class Model(ABC):
     @abstractmethod
     def restore(cls, saved: Saved) -> Self:
         """The model that `saved` describes."""
-
-    def indifference(self) -> Floats | None:
-        """Per tag: a change too small to matter to any prediction, if the model can tell."""
-        return None
 
     def replay(self, training: Training) -> Iterator[tuple[Stamps, Prediction]]:
         """The predictions on healthy rows from which a rule sets its limits."""

@@ -145,8 +145,8 @@ class PerTarget(Model):
         targets = [learner["target"] for learner in learners]
         expected = expected * scale[targets, None] + mean[targets, None]
         doubt = np.array([learner["doubt"] for learner in learners]) * scale[targets]
-        doubts = np.repeat(doubt[:, None], len(rows), axis=1)
-        return Prediction(expected, readings[targets] - expected, doubts)
+        variance = np.repeat(doubt[:, None] ** 2, len(rows), axis=1)
+        return Prediction(expected, readings[targets] - expected, variance)
 
     def saved(self) -> Saved:
         return self._saved

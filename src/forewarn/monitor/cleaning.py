@@ -61,9 +61,8 @@ class Cleaned(NamedTuple):
     faults: Codes
     dead_since: Stamps | None
     reading_errors: Floats | None
-    """These three are as in `Findings`, with a line for each of `Cleaner.tags`."""
-    rule_findings: Findings | None = None
-    """One line for the running rule's tag, where that is none of `Cleaner.tags`."""
+    """These three are as in `Findings`. The errors have a line for each of `Cleaner.tags`, and
+    the others for each of `Cleaner.reads`."""
 
 
 @dataclass(frozen=True)
@@ -99,15 +98,13 @@ class Cleaner:
     def step(self, memory: Memory, rows: Rows) -> Cleaned:
         """Clean further rows of `reads`."""
         live, operating, found = self.screen.step(memory["screen"], rows)
-        count, of_rule = len(self.tags), None
-        if len(live) > count:
-            live, of_rule = live[:count], _lines(found, slice(count, None))
-            found = _lines(found, slice(count))
-        values = self.filter.step(memory["filter"], Rows(rows.time, live))
+        count, (faults, dead_since, errors) = len(self.tags), found
+        errors = None if errors is None else errors[:count]
+        values = self.filter.step(memory["filter"], Rows(rows.time, live[:count]))
         if self.derived:
             by_tag = dict(zip(self.tags, values, strict=True))
             values = np.vstack([values, *(each.compute(by_tag) for each in self.quantities)])
-        return Cleaned(Rows(rows.time, values), operating, *found, of_rule)
+        return Cleaned(Rows(rows.time, values), operating, faults, dead_since, errors)
 
     def saved(self) -> Saved:
         stages = asdict(self.screen) | {"filter": asdict(self.filter)}
@@ -138,12 +135,3 @@ def breaks_rule(values: Floats, rule: RunningRule) -> Flags:
     tag, above, below = rule
     breaks: Flags = (values[tag] <= above) | (values[tag] >= below)
     return breaks
-
-
-def _lines(found: Findings, lines: slice) -> Findings:
-    faults, since, errors = found
-    return Findings(
-        faults[lines],
-        since[lines] if since is not None and faults[lines].any() else None,
-        None if errors is None else errors[lines],
-    )

@@ -7,13 +7,13 @@ import numpy as np
 from forewarn.data.options import ReadOptions
 from forewarn.data.recording import Recording
 from forewarn.data.spans import Span, merged
-from forewarn.detection.base import Calibration, Rule
 from forewarn.errors import OptionError, suggest
 from forewarn.models.base import Model, Training
 from forewarn.models.registry import model_class
 from forewarn.monitor.caveats import caveats
-from forewarn.monitor.episodes import Episodes
-from forewarn.monitor.familiarity import Familiarity
+from forewarn.monitor.episodes import Diagnostics
+from forewarn.monitor.calibrating import calibrate
+from forewarn.monitor.blunt import blunt_targets
 from forewarn.monitor.healthy import FEWEST_ROWS, HealthyRows
 from forewarn.monitor.learned import Learned, Origin
 from forewarn.monitor.methods import RULES
@@ -53,15 +53,15 @@ def learn_from(
         whole = prepared = prepare(running, request, tags)
     else:
         running = healthy
-    model = _fit_model(prepared.training, request)
+    model = request.fit_model(prepared.training)
     suspect: list[Span] = []
     for _ in range(0 if trusting else _CLEANING_ROUNDS):
-        found = suspect_spans(model.misfits) if model.misfits else []
+        found = suspect_spans(model.misfits, prepared.training.sample) if model.misfits else []
         trial = merged([*suspect, *found])
         if trial == suspect or not _leaves_enough(running.without(trial), whole, _LEAST_KEPT):
             break
         suspect, prepared = trial, prepare(running.without(trial), request, tags)
-        model = _fit_model(prepared.training, request)
+        model = request.fit_model(prepared.training)
 
     cleaner, training = prepared.cleaner, prepared.training
     units = recording.units | dict(asset.units if asset else {})
@@ -84,17 +84,16 @@ def learn_from(
         notes=[],
     )
     origin.notes.extend(caveats(origin, request.method, 1 - whole.training.rows / raw_rows))
-    return Learned(
-        origin,
-        request.method,
-        tuple(training.tags[line] for line in training.targets),
-        cleaner,
-        _familiarity(prepared, model),
-        model,
-        _fit_rule(model, training, request),
-        Episodes.fit(training, asset, units=origin.units, timed=origin.timed),
-        prepared.raw,
-    )
+    diagnostics = Diagnostics.fit(training, asset, units=origin.units, timed=origin.timed)
+    detector = calibrate(model, training, cleaner, diagnostics.gauges, request)
+    targets = tuple(diagnostics.targets)
+    shifts = np.array([detector.rule.reach(at).shift for at in range(len(model.statistics))])
+    shifts = shifts[: len(targets)] if model.statistics[0].two_sided else np.zeros(len(targets))
+    diagnostics = diagnostics.beside(shifts, detector.rule.on_delay // training.step)
+    stages = cleaner, detector.dead_sensors, model, *detector[1:], diagnostics
+    learned = Learned(origin, request.method, targets, *stages, prepared.raw)
+    origin.blunt.update(blunt_targets(learned, training, recording, named=bool(request.watched)))
+    return learned
 
 
 def _leaves_enough(part: HealthyRows, whole: Prepared, least: float) -> bool:
@@ -113,30 +112,3 @@ def _candidates(recording: Recording, request: Request) -> tuple[str, ...]:
         if tag not in recording.tags:
             raise OptionError(f"The data has no tag '{tag}'. {suggest(tag, recording.tags)}")
     return tags
-
-
-def _fit_model(training: Training, request: Request) -> Model:
-    kind = model_class(request.method.model)
-    return kind.fit(training, {**kind.defaults, **request.method.settings})
-
-
-def _fit_rule(model: Model, training: Training, request: Request) -> Rule:
-    calibration = Calibration(
-        model.statistics,
-        lambda: model.replay(training),
-        training.rows,
-        training.step,
-        request.false_events_per_month,
-    )
-    return RULES[request.method.rule].fit(calibration)
-
-
-def _familiarity(prepared: Prepared, model: Model) -> Familiarity:
-    cleaner, training = prepared.cleaner, prepared.training
-    indifference = model.indifference()
-    if indifference is None:
-        indifference = np.where(training.inputs.any(axis=0), 0.0, np.inf)
-    for quantity in cleaner.quantities:
-        indifference[np.flatnonzero(np.isin(cleaner.tags, quantity.sources))] = 0.0
-    measured = len(cleaner.tags)
-    return Familiarity.fit(training.sample.values[:measured], indifference[:measured])

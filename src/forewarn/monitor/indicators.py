@@ -27,7 +27,7 @@ def indicators(
     asset = learned.asset
     if asset is None or not asset.indicators:
         return []
-    relations, values = learned.episodes.relations, scored.cleaned[: len(learned.tags), rows]
+    relations, values = learned.diagnostics.relations, scored.cleaned[: len(learned.tags), rows]
     actual = dict(zip(learned.tags, values, strict=True))
     # The model's word stands for a target, and the relations' for a response that is not watched.
     expected = dict(zip(learned.tags, relations.expected(values), strict=True))

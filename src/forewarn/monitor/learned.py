@@ -9,12 +9,15 @@ import numpy as np
 from forewarn.arrays import Integers, Saved
 from forewarn.data.rows import Rows
 from forewarn.data.spans import Span
-from forewarn.detection.base import Reach, Rule
+from forewarn.detection.conditions import Conditions
+from forewarn.detection.dead_sensors import DeadSensors
+from forewarn.detection.recent_chart import RecentChart
+from forewarn.detection.rule import Reach, Rule
+from forewarn.detection.tracking import Tracker
 from forewarn.models.base import Model
 from forewarn.models.registry import model_class
 from forewarn.monitor.cleaning import Cleaner
-from forewarn.monitor.episodes import Episodes
-from forewarn.monitor.familiarity import Familiarity
+from forewarn.monitor.episodes import Diagnostics
 from forewarn.monitor.methods import RULES, Method
 from forewarn.monitor.storage import pack
 
@@ -70,10 +73,14 @@ class Learned:
     method: Method
     targets: tuple[str, ...]
     cleaner: Cleaner
-    familiarity: Familiarity
+    dead_sensors: DeadSensors
     model: Model
+    conditions: Conditions
     rule: Rule
-    episodes: Episodes
+    recent: RecentChart | None
+    """Only the default rule has one."""
+    tracker: Tracker
+    diagnostics: Diagnostics
     examples: Rows
     """Healthy rows as read, all or a sample, so that `extend` needs no old data."""
 
@@ -116,10 +123,13 @@ class Learned:
             "targets": self.targets,
             "asset": self.asset and self.asset.saved(),
             "cleaner": self.cleaner.saved(),
-            "familiarity": asdict(self.familiarity),
+            "dead_sensors": asdict(self.dead_sensors),
             "model": self.model.saved(),
+            "conditions": asdict(self.conditions),
             "rule": self.rule.saved(),
-            "episodes": self.episodes.saved(),
+            "recent": self.recent and asdict(self.recent),
+            "tracker": asdict(self.tracker),
+            "diagnostics": self.diagnostics.saved(),
             "examples": {"time": self.examples.time, "values": self.examples.values},
         }
 
@@ -135,9 +145,12 @@ class Learned:
             method,
             tuple(saved["targets"]),
             Cleaner.restore(saved["cleaner"], asset),
-            Familiarity(**saved["familiarity"]),
+            DeadSensors(**saved["dead_sensors"]),
             model_class(method.model).restore(saved["model"]),
+            Conditions(**saved["conditions"]),
             RULES[method.rule].restore(saved["rule"]),
-            Episodes.restore(saved["episodes"], asset),
+            saved["recent"] and RecentChart(**saved["recent"]),
+            Tracker(**saved["tracker"]),
+            Diagnostics.restore(saved["diagnostics"], asset),
             Rows(**saved["examples"]),
         )

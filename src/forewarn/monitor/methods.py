@@ -4,15 +4,15 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from forewarn.detection.base import Rule
-from forewarn.detection.evidence import EvidenceRule
+from forewarn.detection.baseline_chart import BaselineChart
+from forewarn.detection.rule import Rule
 from forewarn.detection.sigma import SigmaRule
 from forewarn.errors import OptionError, suggest
 from forewarn.models.registry import MODELS
 from forewarn.signals.filters import WINDOWS
 from forewarn.signals.selection import SELECTIONS
 
-RULES: dict[str, type[Rule]] = {"evidence": EvidenceRule, "sigma": SigmaRule}
+RULES: dict[str, type[Rule]] = {"evidence": BaselineChart, "sigma": SigmaRule}
 
 
 @dataclass(frozen=True)

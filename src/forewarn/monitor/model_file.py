@@ -9,7 +9,6 @@ from functools import reduce
 import numpy as np
 
 from forewarn.data.rows import Rows
-from forewarn.detection.evidence import EvidenceRule
 from forewarn.errors import ModelFileError
 from forewarn.models.auto.learning import FOLDS
 from forewarn.models.auto.model import Auto
@@ -44,37 +43,39 @@ def _check_sizes(learned: Learned) -> None:
             if array.shape != shape or (below and not ((array >= 0) & (array < below)).all()):
                 raise ValueError(f"{name} does not fit the rest")
 
-    cleaner, model, rule = learned.cleaner, learned.model, learned.rule
+    cleaner, model = learned.cleaner, learned.model
     tags, targets, views = len(learned.tags), len(learned.targets), len(model.statistics)
-    if not cleaner.fits():
-        raise ValueError("the cleaner does not fit the rest")
-    require(learned.familiarity, "low high margin", tags)
+    fitting = (
+        cleaner.fits(),
+        learned.conditions.fits(tags, views),
+        learned.rule.fits(views),
+        not learned.recent or learned.recent.fits(views),
+        learned.tracker.fits(views, targets),
+    )
+    if not all(fitting):
+        raise ValueError("a stage does not fit the rest")
+    require(learned.dead_sensors, "matters watched", len(cleaner.reads))
     require(learned.examples, "values", len(cleaner.reads), len(learned.examples))
 
-    episodes = learned.episodes
-    gauges, knots = len(episodes.gauges.names), max(episodes.relations.curves.shape[1], 2)
-    require(episodes, "tags relations.mean relations.scale relations.axis", tags)
-    require(episodes, "targets", targets)
-    require(episodes, "relations.curves", tags, knots)
-    require(episodes, "relations.changes", tags, tags)
-    require(episodes, "gauges.tolerable", gauges)
-    require(episodes, "gauges.weights", gauges - targets, tags + 1 + targets)
+    found = learned.diagnostics
+    gauges, knots = len(found.gauges.names), max(found.relations.curves.shape[1], 2)
+    require(found, "tags relations.mean relations.scale relations.axis", tags)
+    require(found, "targets", targets)
+    require(found, "paces", 1)
+    require(found, "relations.curves", tags, knots)
+    require(found, "relations.changes", tags, tags)
+    require(found, "gauges.tolerable", gauges)
+    require(found, "gauges.weights", gauges - targets, tags + 1 + targets)
 
     if isinstance(model, Auto):
         lines, terms = tags + len(cleaner.derived), model.terms
         require(terms, "mean scale low high", lines)
         require(terms, "lags", min(len(terms.lags), len(terms.start()["behind"][0])))
-        require(model, "explained choice", views)
+        require(model, "choice", views)
         require(model, "watched", views, below=targets)
         require(model, "targets", views, below=tags)
-        require(model, "weights", 1 + FOLDS, views, terms.count)
+        require(model, "weights", views, terms.count)
         if model.watched[:targets].tolist() != list(range(targets)):
             raise ValueError("a target has no view")
-    if isinstance(rule, EvidenceRule):
-        require(rule, "settings", views, 5, max(len(rule.scales), 3))
-        require(rule, "scales", max(len(rule.scales), 3))
-        require(rule, "shown centres", views)
-    else:
-        require(rule, "limits", views)
     if cleaner.filter.name not in WINDOWS or not learned.origin.interval > 0:
         raise ValueError("unknown settings")

@@ -9,6 +9,7 @@ from forewarn.data.rows import Rows
 _CHUNK_VALUES = 200_000
 """Small enough for a stage's arrays to stay in the processor's cache."""
 _SAMPLE_VALUES = 1_000_000
+_FEW_RUNS = 16
 RUN = 512
 """The sample keeps neighbouring rows together, so that it shows noise and flat runs."""
 
@@ -36,3 +37,8 @@ def sample_rows(chunks: Iterable[Rows], tags: int) -> tuple[Rows, int]:
     pieces += [piece for run_pieces in runs.values() for piece in run_pieces]
     time = np.concatenate([piece.time for piece in pieces])
     return Rows(time, np.concatenate([piece.values for piece in pieces], axis=1)), seen
+
+
+def few_runs(sample: Rows) -> Rows:
+    """Evenly spread runs of a sample: enough for a slope or a correlation."""
+    return sample.where(np.arange(len(sample)) // RUN % -(-len(sample) // (_FEW_RUNS * RUN)) == 0)

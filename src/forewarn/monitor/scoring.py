@@ -1,38 +1,43 @@
 """The one scoring path. A batch is a stream with large chunks."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from forewarn import progress
-from forewarn.arrays import Flags, Memory, Stamps, kernel
+from forewarn.arrays import Flags, Floats, Memory, Records, Stamps, kernel
 from forewarn.data.clock import show_time
 from forewarn.data.durations import describe_duration
 from forewarn.data.recording import Recording
 from forewarn.data.rows import Rows
-from forewarn.detection import aftermath, states
-from forewarn.detection.events import SEVERITIES, Event, Update
-from forewarn.diagnosis import tally
+from forewarn.detection import warm_up
+from forewarn.detection.events import Event, Update
+from forewarn.detection.recent_chart import STEP
+from forewarn.detection.rule import Interval
+from forewarn.detection.tracking import Evidence
+from forewarn.detection.views import best_views
+from forewarn.diagnosis.tally import Chunk
 from forewarn.errors import DataError, suggest
-from forewarn.models.base import Prediction
+from forewarn.monitor.cleaning import Cleaned
+from forewarn.monitor.episodes import Episodes
 from forewarn.monitor.learned import Learned
 from forewarn.monitor.sampling import chunk_rows
 from forewarn.monitor.scored import Scored
-from forewarn.monitor.views import Views
 from forewarn.threads import ahead, one_blas_thread
 
-_CONDITIONS = np.array([states.NORMAL, states.IN_TRANSIT, states.OFF, states.IN_TRANSIT], np.int8)
-"""For each operating state."""
 _FAST_ROWS = 30
 """This many rows in a row at twice the learned rate or more are another rate, not jitter."""
+_NO_STEPS = np.empty(0, STEP)
 
 
-class Cleaned(NamedTuple):
+class Screened(NamedTuple):
     as_read: Rows
-    rows: Rows
-    condition: states.Codes
+    cleaned: Cleaned
+    turns: Records
+    """Where sensors die or come back."""
     new: Flags
+    """(tags, rows): beyond the healthy range."""
 
 
 class Scorer:
@@ -40,99 +45,100 @@ class Scorer:
 
     def __init__(self, learned: Learned, memory: Memory | None = None) -> None:
         self.learned = learned
-        self._views = Views(learned.model.statistics, learned.rule.timing.release)
-        self.memory = memory or {
+        self.memory = memory = memory or {
             "last": None,
             "fast_rows": 0,
             "cleaner": learned.cleaner.start(),
+            "sensors": learned.dead_sensors.start(),
             "model": learned.model.start(),
+            "warm_up": warm_up.start(len(learned.model.statistics)),
             "rule": learned.rule.start(),
-            "states": states.start(len(self._views.statistics)),
-            "aftermath": aftermath.start(len(self._views.statistics)),
-            "episodes": learned.episodes.start(),
+            "recent": learned.recent and learned.recent.start(),
+            "tracker": learned.tracker.start(),
+            "episodes": learned.diagnostics.start(),
         }
-        owners = [statistic.target for statistic in self._views.statistics]
+        sensors = learned.dead_sensors, memory["sensors"], learned.cleaner.reads
+        self._episodes = Episodes(learned.diagnostics, memory["episodes"], *sensors)
+        owners = [statistic.target for statistic in learned.model.statistics]
         # The last entry serves a row with no leader; -2 marks a statistic of the whole machine.
         self._owners = np.array([*(-2 if at is None else at for at in owners), -1], np.int32)
         self._has_shared = None in owners
 
     def step(self, rows: Rows) -> tuple[Scored, list[Update]]:
         """Score further rows of `learned.cleaner.reads`. A refusal leaves the memory as it was."""
-        return self.judge(*self.predict(self.clean(rows)))
+        return self.judge(*self.chart(self.screen(rows)))
 
     # The three parts of `step` share no memory, so each can run ahead of the next.
 
-    def clean(self, rows: Rows) -> Cleaned:
-        self._admit(rows.time)
-        cleaned, operating, *_ = self.learned.cleaner.step(self.memory["cleaner"], rows)
-        condition = _CONDITIONS[operating]
-        new = self.learned.familiarity.step(cleaned.values, condition)
-        return Cleaned(rows, cleaned, condition, new)
-
-    def predict(self, cleaned: Cleaned) -> tuple[Cleaned, Prediction]:
-        return cleaned, self.learned.model.step(self.memory["model"], cleaned.rows)
-
-    def judge(self, given: Cleaned, prediction: Prediction) -> tuple[Scored, list[Update]]:
+    def screen(self, rows: Rows) -> Screened:
         learned, memory = self.learned, self.memory
-        rows, cleaned, condition, new = given
-        assessment = learned.rule.step(memory["rule"], rows.time, prediction)
-        scores = self._views.merge(prediction, assessment)
-        top = np.fmax.reduce(scores, axis=0) if len(scores) > 1 else scores[0]
-        timing, interval = learned.rule.timing, learned.origin.interval
+        self._admit(rows.time)
+        cleaned = learned.cleaner.step(memory["cleaner"], rows)
+        found = cleaned.operating, cleaned.faults, cleaned.dead_since
+        turns = learned.dead_sensors.step(memory["sensors"], rows.time, *found)
+        return Screened(rows, cleaned, turns, learned.conditions.beyond(cleaned.rows.values))
+
+    def chart(self, screened: Screened) -> tuple[Screened, Evidence]:
+        learned, memory, cleaned = self.learned, self.memory, screened.cleaned
+        time, operating = cleaned.rows.time, cleaned.operating
+        prediction = learned.model.step(memory["model"], cleaned.rows)
+        statistics, strange = prediction.statistics, screened.new.any(axis=0)
+        interval = learned.conditions.interval(
+            cleaned.rows.values, cleaned.reading_errors, prediction
+        )
+        if (warming := warm_up.step(memory["warm_up"], time, operating, statistics)) is not None:
+            interval = Interval(interval.leverage, interval.variance + warming)
+            strange = strange | warming.any(axis=0)
+        # Only a running machine tells of its health.
+        running = np.where(operating, np.nan, statistics) if operating.any() else statistics
+        assessment = learned.rule.step(memory["rule"], time, running, interval)
+        steps = _NO_STEPS
+        if learned.recent:
+            steps = learned.recent.step(memory["recent"], time, running, assessment.width)
+        found = statistics, prediction.expected, assessment, steps, screened.turns
+        return screened, Evidence(time, operating, strange, *found)
+
+    def judge(self, screened: Screened, found: Evidence) -> tuple[Scored, list[Update]]:
+        learned, rows, cleaned = self.learned, screened.as_read, screened.cleaned.rows.values
+        verdicts = learned.tracker.step(self.memory["tracker"], found)
+        expected, assessment = found.expected, found.assessment
+        if len(found.statistics) > len(expected):
+            owners = learned.tracker.owners
+            expected, assessment = best_views(owners, expected, found.statistics, assessment)
         actual = rows.values.take(learned.target_lines, axis=0)
-        aftermath.allow_for_echoes(memory["aftermath"], rows.time, scores, top, timing)
-        verdicts = states.judge(memory["states"], rows.time, scores, condition, timing, interval)
         leading = self._owners.take(verdicts.leader)
         if self._has_shared:
-            spread = (learned.familiarity.high - learned.familiarity.low)[learned.target_lines]
-            misfit = np.nan_to_num(np.abs(actual - prediction.expected) / spread[:, None])
-            leading[leading == -2] = misfit.argmax(axis=0)[leading == -2]
-        scored = Scored(
-            rows.time,
-            verdicts.state,
-            verdicts.score,
-            leading,
-            verdicts.open,
-            rows.values[: len(learned.tags)],
-            cleaned.values,
-            new,
-            actual,
-            prediction.expected,
-            assessment,
-            condition < states.IN_TRANSIT,
-        )
-        return scored, learned.episodes.step(memory["episodes"], scored)
-
-    @property
-    def open_event(self) -> Event | None:
-        return self.learned.episodes.current(self.memory["episodes"])
-
-    @property
-    def final_event(self) -> Event | None:
-        """The open event where the data ends, with an end of its own if its alarm is long gone."""
-        lapsed = states.has_lapsed(self.memory["states"], self.learned.rule.timing)
-        return self.learned.episodes.current(self.memory["episodes"], as_ended=lapsed)
+            leading[leading == -2] = self._worst_targets(actual - expected)[leading == -2]
+        chunk = Chunk(rows.time, verdicts.score, leading, verdicts.newest, cleaned, expected)
+        updates = self._episodes.step(chunk, verdicts.changes, screened.turns)
+        per_row = rows.time, verdicts.state, verdicts.score, leading
+        per_tag = rows.values[: len(learned.tags)], cleaned, screened.new
+        return Scored(*per_row, *per_tag, actual, expected, assessment), updates
 
     @property
     def open_events(self) -> list[Event]:
         """The most severe first."""
-        return [*filter(None, [self.open_event])]
+        return self._episodes.current(self.memory["last"], {})
 
     @property
     def final_events(self) -> list[Event]:
-        return [*filter(None, [self.final_event])]
+        """The same where the data ends: one whose alarm is long gone has an end of its own."""
+        lapsed = self.learned.tracker.lapsed(self.memory["tracker"])
+        return self._episodes.current(self.memory["last"], lapsed)
 
     def adopt(self, events: Sequence[Event], last: int | None) -> None:
         """On a new scorer: carry on these open events. `last` stamps the last row seen."""
-        self.memory["last"] = last
-        for event in events[:1]:
-            target = self.learned.targets.index(event.tag)
-            episodes, judged = self.memory["episodes"], self.memory["states"]
-            grade, now = SEVERITIES.index(event.severity), last or event.start
-            episodes["counters"][: tally.NOW + 1] = 1, event.start, now, 0, grade, now
-            episodes["targets"][:, target] = 1, event.deviation, abs(event.deviation), 1
-            episodes["totals"][tally.PEAK] = judged["peaks"][-1] = event.peak_score
-            judged["counters"][:4] = now, 1, 1, 1
+        self.memory["last"], tracker = last, self.learned.tracker
+        for event in events:
+            lead = self.learned.residual_statistics.get(event.tag, 0)
+            when = event.start, last or event.start
+            number = tracker.adopt(self.memory["tracker"], *when, lead, event.deviation)
+            self._episodes.adopt(event, number)
+
+    def _worst_targets(self, residuals: Floats) -> Any:
+        conditions = self.learned.conditions
+        ranges = (conditions.high - conditions.low)[self.learned.target_lines]
+        return np.nan_to_num(np.abs(residuals) / ranges[:, None]).argmax(axis=0)
 
     def _admit(self, time: Stamps) -> None:
         origin, last = self.learned.origin, self.memory["last"]
@@ -165,11 +171,11 @@ def score_chunks(scorer: Scorer, recording: Recording) -> Iterator[tuple[Scored,
             f"The data lacks the watched tag '{target}'. {suggest(target, recording.tags)}"
         )
     reads, done = learned.cleaner.reads, 0
-    chunks = ahead(map(scorer.clean, recording.chunks(reads, chunk_rows(len(reads)))))
+    chunks = ahead(map(scorer.screen, recording.chunks(reads, chunk_rows(len(reads)))))
     with one_blas_thread():
-        for cleaned, prediction in ahead(map(scorer.predict, chunks)):
-            yield scorer.judge(cleaned, prediction)
-            done += len(cleaned.rows)
+        for screened, found in ahead(map(scorer.chart, chunks)):
+            yield scorer.judge(screened, found)
+            done += len(found.time)
             progress.advance("Scoring", done / recording.rows)
 
 

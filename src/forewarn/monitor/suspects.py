@@ -6,6 +6,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from forewarn.arrays import Flags
 from forewarn.data.rows import Rows
 from forewarn.data.spans import Span
+from forewarn.detection.stop_signs import many
 from forewarn.signals.hampel import MAD_TO_SIGMA
 
 _APART = 8
@@ -19,8 +20,8 @@ _WILD = 2.5
 _MARGIN = 3
 
 
-def suspect_spans(misfits: Rows) -> list[Span]:
-    """Where a target is far from what the others predict, the worst first."""
+def suspect_spans(misfits: Rows, sample: Rows) -> list[Span]:
+    """Where a target is far from what the others predict. `sample` holds the tags' readings."""
     values = misfits.values
     lasting = np.median(sliding_window_view(np.pad(values, ((0, 0), (2, 2))), 5, axis=1), axis=2)
     centre = np.median(lasting, axis=1, keepdims=True)
@@ -39,7 +40,16 @@ def suspect_spans(misfits: Rows) -> list[Span]:
         part = slice(max(first - _MARGIN, 0), stop + _MARGIN)
         if peak > 1 and suspect.sum() + (~suspect[part]).sum() <= _MOST * len(suspect):
             suspect[part] = True
-    return [Span(int(misfits.time[a]), int(misfits.time[b - 1])) for a, b in runs_of(suspect)]
+    spans = [Span(int(misfits.time[a]), int(misfits.time[b - 1])) for a, b in runs_of(suspect)]
+    return spans[:-1] if suspect[-1] and _has_moved(sample, spans[-1].start) else spans
+
+
+def _has_moved(sample: Rows, since: int) -> bool:
+    """Whether the span ends at another operating point, from which the watch will begin."""
+    before, after = (sample.values[:, side] for side in (sample.time < since, sample.time >= since))
+    low, high = np.fmin.reduce(before, axis=1), np.fmax.reduce(before, axis=1)
+    outside = (after < low[:, None]) | (after > high[:, None])
+    return bool((outside.mean(axis=1) > 0.5).sum() > many(len(before)))
 
 
 def runs_of(flags: Flags) -> list[list[int]]:

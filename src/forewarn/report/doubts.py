@@ -48,10 +48,10 @@ class Doubter:
 
     def new_conditions(self) -> list[tuple[str, str, str, str]]:
         """Per tag that left its learned range: that range, how far it went, and for how long."""
-        coverage, familiarity = self.coverage, self.learned.familiarity
+        coverage, conditions = self.coverage, self.learned.conditions
         rows = []
         for line in np.argsort(-coverage.new, kind="stable")[: np.count_nonzero(coverage.new)]:
-            tag, low, high = self.learned.tags[line], familiarity.low[line], familiarity.high[line]
+            tag, low, high = self.learned.tags[line], conditions.low[line], conditions.high[line]
             unit = self.learned.origin.units.get(tag, "")
             lowest, highest = coverage.lowest_new[line], coverage.highest_new[line]
             reached = [f"down to {amount(lowest, unit, 3)}"] if lowest < low else []
@@ -179,7 +179,7 @@ class Doubter:
                 "The data ends with the healthy span, so it says nothing of the time since.",
             )
         delays = [reach.delay for reach in self.learned.reach.values()]
-        needed = min(delays, default=self.learned.rule.timing.on_delay)
+        needed = min(delays, default=self.learned.rule.on_delay)
         if covered < needed or coverage.rows < 3:
             yield Doubt(
                 "there is too little data to be sure",

@@ -4,7 +4,7 @@ import numpy as np
 
 from forewarn.arrays import Floats
 from forewarn.data.spans import Span
-from forewarn.detection.base import Assessment
+from forewarn.detection.rule import Assessment
 from forewarn.detection.states import OFF, STATES
 from forewarn.live.assets import LiveAsset
 from forewarn.live.history import OUTLINE_ROWS, Records, as_read_by, rows_of
@@ -77,13 +77,12 @@ def _scored(asset: LiveAsset, records: Records) -> Scored:
         state=state,
         score=score,
         leading=records["leading"],
-        open=nothing,
         readings=rows.values,
         cleaned=np.where(state == OFF, np.nan, rows.values),
         new=nothing,
         actual=rows.values[learned.target_lines],
         expected=expected,
-        assessment=Assessment(score[None], average, limit),
+        assessment=Assessment(score[None], average, limit, np.empty(0)),
     )
 
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from forewarn.arrays import Flags, Floats, Integers
+from forewarn.arrays import MONTH, Flags, Floats, Integers
 from forewarn.data.rows import Rows
 from forewarn.errors import DataError
 from forewarn.models.auto import ridge
@@ -15,8 +15,13 @@ from forewarn.signals.correlation import effective_size
 
 FOLDS = 4
 
-_DRIFTING = 20.0
-"""A tag worth fewer independent values than this is penalised as an input."""
+_DRIFTING, _HORIZON = 4.5, 2 * MONTH
+"""An input is penalised if it is worth fewer independent values than this, per e-fold by which
+the horizon outlasts the healthy span."""
+_CURVATURE = np.array([10.0, 30.0])
+"""The penalties on the square and the cube, beside that on the value."""
+_TWIN = 0.9
+"""The least correlation with the target of an input that may follow its faults."""
 _CLEARLY = 1.02
 _ALLOWANCES = (1.5, 3.0)
 """How many times the main view's error each further view may have."""
@@ -90,7 +95,7 @@ class Validation:
             penalty = self.penalties[index]
             error = self._error(self._inverses(penalty), watched, inputs)
             margin = np.full(len(watched), _CLEARLY)
-            if self._terms.curved and penalty[-1] < np.inf:
+            if self._terms.powers and penalty[-1] < np.inf:
                 # Physics already carries curvature, and a fitted one seldom holds out of range.
                 plain = self.penalties[choice, -1] == np.inf
                 margin[self._training.explained[watched] & plain] = 3
@@ -146,10 +151,11 @@ class Validation:
         whole = self._training.inputs[target]
         least = self._error(inverses, watched, whole[None])
         likeness = np.where(whole, self._likeness[self._training.targets[target]], -1)
+        twins = np.argsort(-likeness)[: min((likeness > _TWIN).sum(), whole.sum() - 1, _MOST_DROPPED)]
         found = [whole]
         for allowance in _ALLOWANCES:
             inputs = whole.copy()
-            for twin in np.argsort(-likeness)[: min(whole.sum() - 1, _MOST_DROPPED)]:
+            for twin in twins:
                 inputs[twin] = False
                 inputs[twin] = (
                     self._error(inverses, watched, inputs[None]) > allowance**2 * least
@@ -177,8 +183,9 @@ class Validation:
 def _candidates(training: Training, sample: Floats, terms: Terms) -> Iterator[Floats]:
     """Penalties per term, from the plainest model to the most flexible."""
     # A tag that only drifts will match any other drift by chance.
-    drifting = 1 + (_DRIFTING / effective_size(sample)) ** 3
-    for curved in range(1 + terms.curved):
+    needed = _DRIFTING * np.log1p(_HORIZON / (training.rows * training.step))
+    drifting = 1 + (needed / effective_size(sample)) ** 3
+    for curved in range(1 + bool(terms.powers)):
         for lagged in range(1 + bool(len(terms.lags))):
             for strength in _STRENGTHS:
                 penalty = np.repeat(strength * drifting[:, None], terms.per_tag, axis=1)
@@ -186,6 +193,6 @@ def _candidates(training: Training, sample: Floats, terms: Terms) -> Iterator[Fl
                 penalty[training.derived, 0] *= 1e-4
                 if not lagged:
                     penalty[:, 1 : 1 + len(terms.lags)] = np.inf
-                if terms.curved:
-                    penalty[:, -1] *= 10 if curved else np.inf
+                powers = _CURVATURE[: terms.powers]
+                penalty[:, 1 + len(terms.lags) :] *= powers if curved else np.inf
                 yield np.concatenate(([1e-9], penalty.ravel()))

@@ -1,4 +1,4 @@
-"""The regression's terms: for each tag its value, its lag behind its own averages, its square."""
+"""The regression's terms: for each tag its value, its lags behind its averages, its powers."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -35,10 +35,12 @@ class Terms:
     scale: Floats
     low: Floats
     high: Floats
-    """The learned range in standard units. Beyond it, a square goes on as a straight line."""
+    """The learned range in standard units. Beyond it the powers stay level: a fitted curve seldom
+    holds there."""
     lags: Floats
     """Time constants in microseconds."""
-    curved: bool
+    powers: int
+    """How many of the square and the cube there are."""
     interval: int
 
     @classmethod
@@ -52,11 +54,11 @@ class Terms:
         count = min(max(each - 2, int(each > 1)), fitting, _MOST_LAGS)
         low, high = np.nanquantile(sample, [0.002, 0.998], axis=1)
         lags = np.geomspace(shortest, longest, count)
-        return cls(training.mean, training.scale, low, high, lags, each > 2, training.step)
+        return cls(training.mean, training.scale, low, high, lags, min(max(each - 1 - count, 0), 2), training.step)
 
     @cached_property
     def per_tag(self) -> int:
-        return 1 + len(self.lags) + self.curved
+        return 1 + len(self.lags) + self.powers
 
     @cached_property
     def count(self) -> int:
@@ -83,7 +85,7 @@ class Terms:
         """The terms of rows `first` to `stop`."""
         scaling = self.mean, self.scale, self.low, self.high
         state = memory["last"], memory["seen"], memory["behind"], memory["cold"]
-        shape = self.lags, self.curved, self.interval
+        shape = self.lags, self.powers, self.interval
         return Design(*_build(rows.time, rows.values, first, stop, *scaling, *shape, *state))
 
 
@@ -98,7 +100,7 @@ def _build(
     low: Floats,
     high: Floats,
     lags: Floats,
-    curved: bool,
+    powers: int,
     interval: int,
     last: Floats,
     seen: Integers,
@@ -106,7 +108,7 @@ def _build(
     cold: Floats,
 ) -> tuple[Floats, Flags, Floats, bool]:
     time = time[first:stop]
-    tags, rows, per_tag = len(values), len(time), 1 + len(lags) + curved
+    tags, rows, per_tag = len(values), len(time), 1 + len(lags) + powers
     keep, colds = _fading(time, values, first, lags, interval, seen[tags:], cold)
     terms = np.empty((1 + tags * per_tag, rows))
     dead, any_dead = np.zeros((tags, rows), np.bool_), False
@@ -159,11 +161,12 @@ def _build(
         for lag, kept in enumerate((a, b, c, d)):
             behind[tag, lag] = kept if abs(kept) > 1e-100 else 0.0
 
-        if curved:
-            square, lowest, highest = terms[top + per_tag - 1], low[tag], high[tag]
+        lowest, highest = low[tag], high[tag]
+        for power in range(powers):
+            curve = terms[top + 1 + len(lags) + power]
             for row in range(rows):
                 inside = min(max(level[row], lowest), highest)
-                square[row] = inside * (2 * level[row] - inside)
+                curve[row] = inside * inside * (inside if power else 1.0)
     return terms, dead, colds, any_dead
 
 

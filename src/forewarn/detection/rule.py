@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 from forewarn.arrays import Floats, Memory, Saved, Stamps
 from forewarn.models.base import Prediction, Statistic
@@ -19,24 +19,22 @@ class Calibration:
     interval: int
     """The usual time between rows, in microseconds."""
     false_events_per_month: float
+    ranges: Floats
+    """Per statistic: the width of its target's healthy range; infinite where it has no target."""
+    user_limits: Floats
+    """Per statistic: the deviation that the user tolerates; infinite where none is given."""
 
 
-@dataclass(frozen=True)
-class Timing:
-    """How scores become alarms and alarms become events. Durations are in microseconds."""
+class Interval(NamedTuple):
+    """How far each row's prediction interval is wider than in the healthy rows."""
 
-    on_delay: int
-    """How long the score stays above 1 before the alarm is raised."""
-    release: float
-    """The score below which a raised alarm clears."""
-    rejoin: int
-    """Alarms closer than this, or than a tenth of the event so far, are one event..."""
-    longest_rejoin: int
-    """...unless they are this far apart."""
+    leverage: Floats
+    """Per row: the factor on the healthy variance, at least 1."""
+    variance: Floats
+    """(statistics, rows): the variance that is added to that."""
 
 
-@dataclass(frozen=True, slots=True)
-class Assessment:
+class Assessment(NamedTuple):
     """A rule's output for one chunk. Each array is (statistics, rows); NaN where unknown."""
 
     scores: Floats
@@ -45,6 +43,8 @@ class Assessment:
     """The statistic, smoothed as the rule sees it best."""
     limit: Floats
     """The limit on `average`."""
+    width: Floats
+    """The prediction interval, in multiples of that in the healthy rows."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,11 @@ class Reach:
 
 
 class Rule(ABC):
-    timing: Timing
+    """Judges each statistic against the baseline."""
+
+    on_delay: int
+    """How long a score stays above 1 before the alarm is raised, in microseconds. With 0, each
+    row is judged by itself."""
 
     @classmethod
     @abstractmethod
@@ -64,11 +68,17 @@ class Rule(ABC):
         """Set the limits."""
 
     @abstractmethod
+    def fits(self, statistics: int) -> bool:
+        """Whether the arrays have the sizes that the compiled loops trust."""
+
+    @abstractmethod
     def start(self) -> Memory:
         """The memory of a stream that has seen nothing."""
 
     @abstractmethod
-    def step(self, memory: Memory, time: Stamps, prediction: Prediction) -> Assessment:
+    def step(
+        self, memory: Memory, time: Stamps, statistics: Floats, interval: Interval
+    ) -> Assessment:
         """Assess further rows, and update `memory` in place."""
 
     @abstractmethod

@@ -1,0 +1,176 @@
+"""The conditions that the healthy rows covered, and how a row beyond them widens the interval."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from forewarn.arrays import Flags, Floats, Integers, kernel, thinned
+from forewarn.detection import settings
+from forewarn.detection.rule import Interval
+from forewarn.models.base import Prediction, Training
+
+_MOST_AXES = 16
+_RIDGE = 1e-3
+
+
+@dataclass(frozen=True)
+class Conditions:
+    low: Floats
+    high: Floats
+    """Per tag: its range in the healthy rows."""
+    slopes: Floats
+    """(tags, statistics): the mean change in each prediction per unit of each tag."""
+    distrust: Floats
+    """Per statistic: the standard error beyond the range, as a share of the change predicted."""
+    own: Integers
+    """Per statistic: the tag that it is the residual of, or -1."""
+    unwatched: Integers
+    """The inputs that are no targets. An odd combination of targets is a fault, not a condition."""
+    mean: Floats
+    scale: Floats
+    axes: Floats
+    """(axes, unwatched): their principal components, the largest first."""
+    weights: Floats
+    """Of each squared component in the leverage, and last that of what the axes leave."""
+
+    @classmethod
+    def fit(cls, training: Training, sample: Floats, predicted: Floats, own: Integers) -> Self:
+        """`sample` holds healthy rows of the measured tags, and `predicted` each statistic's."""
+        tags = len(sample)
+        mean, scale = training.mean[:tags], training.scale[:tags]
+        low, high = np.nanquantile(thinned(training.sample.values[:tags]), settings.RANGE, axis=1)
+        inside = np.clip(sample, low[:, None], high[:, None])
+        standard = np.nan_to_num((inside - mean[:, None]) / scale[:, None])
+        covariance = np.atleast_2d(np.cov(standard, bias=True))
+        known = np.isfinite(predicted)
+        centre = np.nansum(predicted, axis=1) / np.maximum(known.sum(axis=1), 1)
+        pulls = standard @ np.where(known, predicted - centre[:, None], 0).T / standard.shape[1]
+        slopes = _slopes(covariance, pulls, own) / scale[:, None]
+        explained = np.isin(own, np.compress(training.explained, training.targets))
+        distrust = settings.EXTRAPOLATION * np.where(explained, settings.WITH_PHYSICS, 1.0)
+        used = training.inputs[:, :tags].any(axis=0)
+        unwatched = np.setdiff1d(np.flatnonzero(used), training.targets)
+        components = _components(covariance[np.ix_(unwatched, unwatched)])
+        standardising = mean[unwatched], scale[unwatched]
+        return cls(low, high, slopes, distrust, own, unwatched, *standardising, *components)
+
+    def fits(self, tags: int, statistics: int) -> bool:
+        """Whether the arrays have the sizes that the compiled loops trust."""
+        return bool(
+            self.low.shape == self.high.shape == (tags,)
+            and self.slopes.shape == (tags, statistics)
+            and self.distrust.shape == self.own.shape == (statistics,)
+            and self.mean.shape == self.scale.shape == self.unwatched.shape
+            and self.axes.shape == (len(self.weights) - 1, len(self.unwatched))
+            and np.isin(self.unwatched, range(tags)).all()
+            and (self.own < tags).all()
+        )
+
+    def interval(self, values: Floats, errors: Floats | None, prediction: Prediction) -> Interval:
+        """`values` begins with the measured tags, and `errors` holds their standard errors."""
+        variance = _extrapolation(
+            values, self.low, self.high, self.slopes, self.distrust, settings.CANCELLING
+        )
+        if prediction.variance is not None:
+            variance += prediction.variance
+        if errors is not None:
+            gains = self.slopes**2 + (np.arange(len(errors))[:, None] == self.own)
+            variance += gains.T @ errors**2
+        components = self.unwatched, self.mean, self.scale, self.axes, self.weights
+        leverage = _leverage(values, *components)
+        leverage = 1 + (leverage - 1) * settings.LEV * (self.distrust.min() / settings.EXTRAPOLATION) ** 2
+        return Interval(leverage, variance)
+
+    def beyond(self, values: Floats) -> Flags:
+        """(tags, rows): the readings that are well outside their healthy range."""
+        margin = settings.NEW_MARGIN * (self.high - self.low)
+        values = values[: len(margin)]
+        return (values < (self.low - margin)[:, None]) | (values > (self.high + margin)[:, None])
+
+
+def _slopes(covariance: Floats, pulls: Floats, own: Integers) -> Floats:
+    """Least squares of each prediction on the tags but its own, whatever the model."""
+    precision = np.linalg.inv(covariance + _RIDGE * np.eye(len(covariance)))
+    slopes: Floats = precision @ pulls
+    has = np.flatnonzero(own >= 0)
+    tags = own[has]
+    slopes[:, has] -= precision[:, tags] * slopes[tags, has] / precision[tags, tags]
+    return slopes
+
+
+def _components(covariance: Floats) -> tuple[Floats, Floats]:
+    """Axes and weights of a regularised Mahalanobis distance, whose healthy mean square is 1."""
+    variances, axes = (each[..., ::-1] for each in np.linalg.eigh(covariance))
+    kept, rest = variances[:_MOST_AXES], variances[_MOST_AXES:]
+    weights = 1 / (np.append(kept, rest.mean() if len(rest) else 0) + settings.LEVERAGE_FLOOR)
+    weights /= max(weights @ np.append(kept, rest.sum()), 1e-9)
+    return axes[:, :_MOST_AXES].T.copy(), weights
+
+
+@kernel
+def _extrapolation(
+    values: Floats, low: Floats, high: Floats, slopes: Floats, distrust: Floats, cancelling: float
+) -> Floats:
+    """(statistics, rows): the variance that comes of inputs beyond their healthy range."""
+    (tags, count), rows = slopes.shape, values.shape[1]
+    variance, outside = np.zeros((count, rows)), np.zeros(rows, np.bool_)
+    for tag in range(tags):
+        line, lowest, highest = values[tag], low[tag], high[tag]
+        for row in range(rows):
+            outside[row] |= (line[row] < lowest) | (line[row] > highest)
+    net, gross = np.zeros(count), np.zeros(count)
+    for row in range(rows):
+        if not outside[row]:
+            continue
+        for tag in range(tags):
+            value = values[tag, row]
+            if value < low[tag] or value > high[tag]:
+                beyond = value - (low[tag] if value < low[tag] else high[tag])
+                for at in range(count):
+                    net[at] += slopes[tag, at] * beyond
+                    gross[at] += abs(slopes[tag, at] * beyond)
+        for at in range(count):
+            variance[at, row] = distrust[at] ** 2 * (net[at] ** 2 + (cancelling * gross[at]) ** 2)
+            net[at] = gross[at] = 0.0
+    return variance
+
+
+@kernel
+def _leverage(
+    values: Floats, unwatched: Integers, mean: Floats, scale: Floats, axes: Floats, weights: Floats
+) -> Floats:
+    tags, rows = len(unwatched), values.shape[1]
+    standard, missing = np.empty((tags, rows)), 0
+    for tag in range(tags):
+        line, out, centre, factor = values[unwatched[tag]], standard[tag], mean[tag], 1 / scale[tag]
+        for row in range(rows):
+            out[row] = (line[row] - centre) * factor
+            missing += np.isnan(out[row])
+    # A dead input is taken where the first component of the live ones puts it.
+    for row in range(rows if missing else 0):
+        along, length = 0.0, 1e-9
+        for tag in range(tags):
+            if not np.isnan(standard[tag, row]):
+                along += axes[0, tag] * standard[tag, row]
+                length += axes[0, tag] ** 2
+        for tag in range(tags):
+            if np.isnan(standard[tag, row]):
+                standard[tag, row] = axes[0, tag] * along / length
+    leverage, component, rest = np.zeros(rows), np.zeros(rows), weights[-1]
+    for tag in range(tags):
+        line = standard[tag]
+        for row in range(rows):
+            leverage[row] += rest * line[row] ** 2
+    for axis in range(len(axes)):
+        for tag in range(tags):
+            line, part = standard[tag], axes[axis, tag]
+            for row in range(rows):
+                component[row] += part * line[row]
+        weight = weights[axis] - rest
+        for row in range(rows):
+            leverage[row] += weight * component[row] ** 2
+            component[row] = 0.0
+    for row in range(rows):
+        leverage[row] = max(leverage[row], 1.0)
+    return leverage
