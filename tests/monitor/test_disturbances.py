@@ -66,9 +66,11 @@ def test_a_fast_growing_fault_is_not_taken_for_a_run_down(monitor, first):
 
 
 @pytest.mark.parametrize("value", [0.0, DATA["inlet"][6000]])
-def test_an_input_that_sticks_raises_no_event(value):
+def test_an_input_that_sticks_raises_no_alarm(value):
     monitor = forewarn.fit(DATA[:2500], "outlet")
-    assert monitor.score(changed(DATA, "inlet", 6000, to=value)[:6100]).events.is_empty()
+    result = monitor.score(changed(DATA, "inlet", 6000, to=value)[:6100])
+    assert "alarm" not in result.samples["state"]
+    assert result.events["dead_tags"].to_list() == ["inlet"]
 
 
 def test_with_every_tag_watched_a_large_fault_clears_soon(every_tag):

@@ -86,5 +86,5 @@ def test_arrays_that_compiled_loops_read_must_have_the_right_size(packed):
                 from_bytes(pack(saved), "a.fw")
                 accepted.add(key)
             holder[key] = array
-    read_only_by_numpy = {"inputs", "penalties", "shifts", "delays", "conditions"}
-    assert accepted <= read_only_by_numpy | {"covariances", "curves", "limits", "usual", "noise"}
+    read_only_by_numpy = {"inputs", "penalties", "grams", "guessed", "conditions"}
+    assert accepted <= read_only_by_numpy | {"covariances", "curves", "limits", "usual"}

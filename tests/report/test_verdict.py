@@ -88,7 +88,8 @@ def test_a_blind_monitor_never_sounds_healthy(case, machine, monitor, tmp_path):
 def test_good_data_before_the_healthy_span_does_not_cover_for_dead_data_after(machine):
     data = every_tag(machine, between(20), lambda _: None)
     result = forewarn.fit(data, "outlet", healthy="2025-07-10..2025-07-19").score(data)
-    assert result.summary.verdict.status == "unchecked"
+    assert result.summary.verdict.status == "alarm"
+    assert "no readings of outlet" in result.summary.verdict.headline
 
 
 def test_absent_time_counts_like_missing_data(machine, monitor):

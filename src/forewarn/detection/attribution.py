@@ -7,130 +7,186 @@ from forewarn.detection.ledger import (
     CLEARED,
     MOST_OPEN,
     RESIZED,
+    SHAPE,
     Ledger,
-    accounted,
+    at_load,
+    beneath,
     close_event,
     note,
     open_event,
 )
+from forewarn.detection.level_fit import foresee, learn, loosen
+
+_STEP_BLOCKS = 3
+"""A step comes in the first block, and is level from the second to the third."""
+_TWO_LEVELS = 2**0.5
+"""The difference of two levels wanders this much further than one."""
 
 
 @kernel
-def review(
-    ledger: Ledger, changes: Records, row: int, rules: Records, noise: Floats, widths: Floats
-) -> None:
-    """Look for a slow change that the newest event's growth does not explain.
+def in_question(ledger: Ledger, noise: Floats, widths: Floats) -> bool:
+    """Whether a level has just left the fit, so that the row may belong to another fault.
 
-    `noise` holds the limits on the statistics' levels, and `widths` this row's intervals.
+    `noise` holds the limits on the quick levels, and `widths` the row's intervals.
     """
     clock = ledger.clocks[0]
-    newest = ledger.events[clock.open - 1]
-    if not newest.limit:
-        newest.lead = np.abs(ledger.signatures[clock.open - 1]).argmax()
-    moved, tolerance = _moved(ledger, rules, noise, widths)
-    misfit, lead, left, _ = _leftover(moved, tolerance, ledger.signatures[clock.open - 1], newest)
-    # Twice in a row, since a change of load passes.
-    clock.unexplained = (clock.unexplained + 1) * (misfit > 1 and newest.age >= rules.settling)
-    if clock.unexplained < 2 or _close_ended(ledger, changes, row, rules, moved):
-        return
-    for place in range(clock.open - 2, -1, -1):
-        event = ledger.events[place]
-        misfit, _, _, growth = _leftover(moved, tolerance, ledger.signatures[place], event)
-        if misfit <= 1:
-            note(ledger, changes, row, RESIZED, place, 1 + growth / event.size)
-            event.size, clock.unexplained = max(event.size + growth, 1e-9), 0
-            return
-    if clock.open < MOST_OPEN and ledger.lines[lead].on:
-        open_event(ledger, changes, row, lead, np.copysign(tolerance[lead], left), 0)
+    for at in range(len(noise) if clock.blocks > _STEP_BLOCKS else 0):
+        line = ledger.lines[at]
+        error = abs(line.level - at_load(ledger.fit[at], clock.load))
+        if error > max(line.allowed, noise[at] * widths[at]):
+            return True
+    return False
 
 
 @kernel
-def place_step(
-    ledger: Ledger,
-    changes: Records,
-    row: int,
-    rules: Records,
-    noise: Floats,
-    widths: Floats,
-    step: Records,
-    unit: float,
-    expected: Floats,
+def review(ledger: Ledger, changes: Records, row: int, rules: Records, limits: Floats) -> None:
+    """Judge a finished block of rows. `limits` are those on a healthy block's levels."""
+    clock, lines = ledger.clocks[0], ledger.lines
+    load, clock.block_rows, clock.block_load = clock.block_load / clock.block_rows, 0, 0.0
+    pulls, spread = foresee(ledger, rules, load)
+    # A scatter from few blocks may be far too small.
+    scatters = rules.scatters * (1 + (rules.memory / 2 / max(clock.blocks, 1)) ** 2)
+    tolerances, worst, lead, limit, flat = np.full(len(lines), np.inf), 0.0, 0, 0.0, False
+    for at in range(len(lines)):
+        line, foreseen, error = lines[at], at_load(ledger.fit[at], load), 0.0
+        if 2 * line.rows > rules.block:
+            error, tolerances[at] = line.total / line.rows - foreseen, limits[at] * line.widths / line.rows
+            # A level that has lately moved may stop or go on.
+            moved = 2 * abs(at_load(ledger.fit[at], clock.usual_load) - line.earlier)
+            own = max(scatters * line.scatter, rules.least_step * abs(foreseen - line.floor), moved)
+            line.allowed = allowed = spread * max(tolerances[at], own)
+            if abs(error) > worst * allowed:
+                worst, lead, limit = abs(error) / allowed, at, np.copysign(allowed, error)
+                flat = abs(error - line.error) < rules.leeway * abs(error)
+        line.error, line.total, line.widths, line.rows = error, 0.0, 0.0, 0.0
+    clock.breaks = (clock.breaks + 1) * (worst > 1)
+    if clock.breaks == 1:
+        clock.broke = clock.stamp
+    if not clock.breaks:
+        learn(ledger, rules, pulls, spread)
+        clock.usual_load += (load - clock.usual_load) / min(clock.blocks, 2 * rules.memory)
+        for at in range(len(lines)):
+            gain = 1.0 if clock.blocks <= _STEP_BLOCKS else 1 / (2 * rules.memory)
+            lines[at].earlier += gain * (at_load(ledger.fit[at], clock.usual_load) - lines[at].earlier)
+        _look_for_drift(ledger, changes, row, rules, tolerances)
+    elif clock.breaks >= _STEP_BLOCKS:
+        if flat:
+            _place_step(ledger, changes, row, rules, load, lead, limit)
+        for at in range(len(lines)):
+            ledger.fit[at, 0] += lines[at].error
+            lines[at].earlier += lines[at].error * flat
+        loosen(ledger)
+        clock.breaks = 0
+
+
+@kernel
+def _place_step(
+    ledger: Ledger, changes: Records, row: int, rules: Records, load: float, lead: int, limit: float
 ) -> None:
-    """Account for a step of the recent chart. `expected` is that of the newest event's lead."""
-    clock, at = ledger.clocks[0], step.statistic
-    newest = ledger.events[clock.open - 1]
-    moved, _ = _moved(ledger, rules, noise, widths)
-    if newest.age < rules.settling:
-        # A young event has no level yet. The step is its own start, unless it ends an older one.
-        for line in range(len(moved)):
-            moved[line] = step.size / unit * (line == at)
-    # Most faults show more at some loads than at others.
-    margin = (newest.highest - newest.lowest) / 4
-    known = newest.lowest - margin <= expected <= newest.highest + margin
-    stands_out = abs(step.size / unit) > rules.scatters * ledger.lines[at].scatter
-    after_outage = clock.stamp - clock.outage < 2 * rules.settling
-    if not (known and stands_out and (step.abrupt or after_outage)):
-        return
-    if _close_ended(ledger, changes, row, rules, moved) or step.undoes:
-        return
-    if newest.age >= rules.settling and clock.open < MOST_OPEN:
-        limit = np.copysign(step.limit / unit, step.size)
-        open_event(ledger, changes, row, at, limit, clock.stamp + rules.hold)
+    """Close the event that the step takes back, or else open a new one.
+
+    An outage is a chance for repairs, so after one any event that is not as it was has ended.
+    """
+    clock, lines = ledger.clocks[0], ledger.lines
+    after_outage, before = clock.broke - clock.outage < 2 * rules.settling, clock.open
+    _take_shape(ledger, clock.open - 1)
+    best, nearest = -1, rules.leeway / 2
+    for place in range(before - 1, -1, -1):
+        along, length = 0.0, 1e-18
+        for at in range(len(lines)):
+            level = at_load(ledger.shapes[place, at], load)
+            along, length = along + level * lines[at].error, length + level**2
+        if after_outage and abs(along) > rules.leeway * length:
+            ledger.events[place].last_alarm = min(ledger.events[place].last_alarm, clock.outage)
+            close_event(ledger, changes, row, CLEARED, place)
+        elif abs(along / length + 1) < nearest:
+            best, nearest = place, abs(along / length + 1)
+    if clock.open == before and best >= 0:
+        ledger.events[best].last_alarm = min(ledger.events[best].last_alarm, clock.broke)
+        close_event(ledger, changes, row, CLEARED, best)
+    newest = ledger.events[before - 1]
+    # The first hours of an event are all its own.
+    settled = newest.start + rules.settling < clock.broke < newest.last_alarm + rules.settling
+    if clock.open == before < MOST_OPEN and settled:
+        open_event(ledger, changes, row, clock.broke, lead, limit, rules.hold)
 
 
 @kernel
-def _moved(ledger: Ledger, rules: Records, noise: Floats, widths: Floats) -> tuple[Floats, Floats]:
-    """Per statistic: how far it is from what the events account for, and how far it may be."""
-    moved, tolerance = np.zeros(len(noise)), np.full(len(noise), np.inf)
-    for at in range(len(noise)):
-        if not np.isnan(widths[at]):
-            line, level = ledger.lines[at], accounted(ledger, at, ledger.clocks[0].open)
-            moved[at] = line.level - level
-            own = rules.leeway * abs(level - line.floor) + rules.scatters * line.scatter
-            tolerance[at] = np.hypot(noise[at] * widths[at], own)
-    return moved, tolerance
+def _look_for_drift(
+    ledger: Ledger, changes: Records, row: int, rules: Records, tolerances: Floats
+) -> None:
+    """See whether the levels have slowly left the proportions of the newest event."""
+    clock, lines = ledger.clocks[0], ledger.lines
+    place, load = clock.open - 1, clock.usual_load
+    newest, moved, size = ledger.events[place], np.empty(len(lines)), 0.0
+    if not newest.shaped:
+        if newest.age >= rules.shaping:
+            _take_shape(ledger, place)
+        return
+    for at in range(len(lines)):
+        moved[at] = at_load(ledger.fit[at], load) - beneath(ledger, at, clock.open, load)
+        size = max(size, abs(at_load(ledger.shapes[place, at], load)))
+    misfit, lead, limit, growth = _leftover(ledger, rules, place, moved, tolerances)
+    clock.strays = (clock.strays + 1) * (misfit > 1)
+    if clock.strays == 1:
+        clock.broke = clock.stamp
+    if misfit <= 1 and growth > rules.leeway and size * rules.leeway < 1:
+        _take_shape(ledger, place)  # a faint shape is mostly noise, and a larger one is better
+    if clock.strays * rules.block * rules.interval < rules.settling:
+        return
+    for older in range(place - 1, -1, -1):
+        misfit, _, _, change = _leftover(ledger, rules, older, moved, tolerances)
+        if misfit <= 1:
+            clock.strays = 0
+            if change + 1 < rules.leeway / 2:
+                close_event(ledger, changes, row, CLEARED, older)
+            else:
+                note(ledger, changes, row, RESIZED, older, change + 1)
+                _scale(ledger, older, change + 1)
+            return
+    if clock.open < MOST_OPEN and lines[lead].on:
+        open_event(ledger, changes, row, clock.broke, lead, limit, 0)
 
 
 @kernel
 def _leftover(
-    moved: Floats, tolerance: Floats, signature: Floats, event: Records
+    ledger: Ledger, rules: Records, place: int, moved: Floats, tolerances: Floats
 ) -> tuple[float, int, float, float]:
     """Let one event grow or shrink, by weighted least squares, to explain what has moved.
 
-    Gives the worst statistic's misfit in tolerances, which that is, what is left, and the growth.
+    Gives the worst statistic's misfit in tolerances, which that is, its tolerance with the sign of
+    what is left, and the growth as a share of the event.
     """
-    along, length = 0.0, 1e-18
+    load, along, length = ledger.clocks[0].usual_load, 0.0, 1e-18
     for at in range(len(moved)):
-        along += moved[at] * signature[at] / tolerance[at] ** 2
-        length += (signature[at] / tolerance[at]) ** 2
-    growth = max(along / length, -event.size)
-    # The error in a signature grows with it.
-    stretch = max(1 + growth / event.size, 1.0)
-    misfit, lead = 0.0, 0
+        level = at_load(ledger.shapes[place, at], load)
+        weight = 1 / (tolerances[at] ** 2 + (rules.least_step * level) ** 2)
+        along, length = along + weight * moved[at] * level, length + weight * level**2
+    growth, misfit, lead, limit = max(along / length, -1.0), 0.0, 0, 0.0
     for at in range(len(moved)):
-        left = abs(moved[at] - growth * signature[at]) / (tolerance[at] * stretch)
-        if left > misfit:
-            misfit, lead = left, at
-    return misfit, lead, moved[lead] - growth * signature[lead], growth
+        level = at_load(ledger.shapes[place, at], load)
+        # The error in a shape grows with it.
+        allowed = np.hypot(_TWO_LEVELS * tolerances[at], rules.least_step * level) * max(1 + growth, 1.0)
+        left = moved[at] - growth * level
+        if abs(left) > misfit * allowed:
+            misfit, lead, limit = abs(left) / allowed, at, np.copysign(allowed, left)
+    return misfit, lead, limit, growth
 
 
 @kernel
-def _close_ended(ledger: Ledger, changes: Records, row: int, rules: Records, moved: Floats) -> bool:
-    """Close the event whose level the change takes back. An outage is a chance for repairs, so
-    after one, any event that no longer reads as it did has ended."""
-    clock = ledger.clocks[0]
-    after_outage = clock.stamp - clock.outage < 2 * rules.settling
-    best, nearest, closed = -1, rules.leeway / 2, False
-    for place in range(clock.open - 1, -1, -1):
-        event = ledger.events[place]
-        level = event.size * ledger.signatures[place, event.lead]
-        if after_outage and event.start < clock.outage:
-            if abs(moved[event.lead]) > rules.leeway * abs(level):
-                event.last_alarm = min(event.last_alarm, clock.outage)
-                close_event(ledger, changes, row, CLEARED, place)
-                closed = True
-        elif abs(moved[event.lead] + level) < nearest * abs(level):
-            best, nearest = place, abs(moved[event.lead] / level + 1)
-    if best >= 0 and not closed:
-        close_event(ledger, changes, row, CLEARED, best)
-    return closed or best >= 0
+def _take_shape(ledger: Ledger, place: int) -> None:
+    """Give the newest event what the fit holds beyond the older ones."""
+    ledger.events[place].shaped = True
+    for at in range(len(ledger.lines)):
+        for term in range(SHAPE):
+            own = ledger.fit[at, term] - (0.0 if term else ledger.lines[at].floor)
+            for older in range(place):
+                own -= ledger.shapes[older, at, term]
+            ledger.shapes[place, at, term] = own
+
+
+@kernel
+def _scale(ledger: Ledger, place: int, factor: float) -> None:
+    for at in range(len(ledger.lines)):
+        for term in range(SHAPE):
+            ledger.shapes[place, at, term] *= factor

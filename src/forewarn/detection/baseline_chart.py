@@ -1,6 +1,6 @@
 """The default rule: EWMA charts of each residual over its prediction interval."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -18,11 +18,10 @@ _RULES = np.dtype(
         ("interval", np.int64),
         ("scales", np.float64, SCALES),  # time constants in rows
         ("noise_scale", np.float64),
+        ("noise_clip", np.float64),
         ("errors", np.float64),
-        ("clip", np.float64),
-        ("noise", np.float64),
+        ("clips", np.float64, SCALES),  # on one row's part in each, in limits
         ("unfamiliar", np.float64),
-        ("add", np.float64),
     ]
 )
 _LIMITS = np.dtype(
@@ -32,6 +31,7 @@ _LIMITS = np.dtype(
         ("limits", np.float64, SCALES),
         ("apart", np.float64, SCALES),  # how far an EWMA may exceed the next faster one
         ("moving_range", np.float64),
+        ("noise", np.float64),  # the limit on its excess
         ("ceiling", np.float64),  # on any limit at familiar conditions
         ("shift", np.float64),
         ("delay", np.float64),
@@ -64,14 +64,17 @@ class BaselineChart(Rule):
         on_delay = min(span * settings.ON_DELAY_SHARE, settings.ON_DELAY)
         on_delay = int(max(on_delay, settings.ON_DELAY_ROWS * interval))
         noise_scale = max(scales[STEADY], settings.NOISE_ROWS)
-        shared = settings.ERRORS, settings.CLIP, settings.NOISE, settings.UNFAMILIAR_WIDTH, settings.ADD
-        rules = np.array([(interval, scales, noise_scale, *shared)], _RULES)
+        # A spike that is over within the on-delay takes no EWMA more than half way to its limit.
+        *clips, noise_clip = np.maximum([*scales, noise_scale] / np.float64(2 * on_delay / interval), settings.CLIP)
+        shared = settings.ERRORS, clips, settings.UNFAMILIAR_WIDTH
+        rules = np.array([(interval, scales, noise_scale, noise_clip, *shared)], _RULES)
 
-        spreads = limits.measure(calibration, scales)
+        spreads = limits.measure(calibration, np.append(scales, noise_scale))
         own = np.zeros(len(calibration.statistics), _LIMITS)
         own["centre"], own["moving_range"] = spreads.centre, spreads.moving_range
         own["one_sided"] = [not each.two_sided for each in calibration.statistics]
         own["limits"] = limits.control_limits(calibration, spreads)
+        own["noise"] = limits.noise_limits(calibration, spreads, own["limits"][:, 0])
         own["apart"] = settings.APART * spreads.differences
         far = settings.FAR * calibration.ranges * (1 + limits.octaves(calibration))
         own["ceiling"] = np.minimum(far, calibration.user_limits)
@@ -104,6 +107,12 @@ class BaselineChart(Rule):
     def reach(self, statistic: int) -> Reach:
         own = self.limits[statistic]
         return Reach(float(own["shift"]), int(own["delay"]))
+
+    def narrowed(self, factors: Floats) -> Self:
+        own = self.limits.copy()
+        own["limits"] *= factors[:, None]
+        own["shift"] *= factors
+        return replace(self, limits=own)
 
     def saved(self) -> Saved:
         return asdict(self)
@@ -141,20 +150,18 @@ def _chart(
             if 2 * absent > rules.interval:
                 _fade(chart, rules, absent / rules.interval, value)
             widest = bounds[0, row]
-            # A spike must leave little trace. A large step shows in the row's own score.
-            counted = min(max(value, -rules.clip * widest), rules.clip * widest)
             top = (max(value, 0.0) if own.one_sided else abs(value)) / widest
             faster, ended = abs(value), False
             for scale in range(1, SCALES):
-                score, bound = chart.scores[scale], bounds[scale, row]
-                score += gains[scale] * (counted / bound - score)
+                score, bound, clip = chart.scores[scale], bounds[scale, row], rules.clips[scale]
+                score += gains[scale] * (min(max(value / bound, -clip), clip) - score)
                 # Once a faster average shows that a fault has ended, the slower ones start afresh.
                 ended |= abs(score) * bound > faster + own.apart[scale] * widths[at, row]
                 chart.scores[scale] = score = 0.0 if ended else score
                 top = max(top, score if own.one_sided else abs(score))
                 faster = abs(score) * bound
-            excess = abs(value - chart.value) / widest - own.moving_range / own.limits[0]
-            chart.noise += noise_gain * (min(excess / rules.noise, rules.clip) - chart.noise)
+            excess = abs(value - chart.value) * own.limits[0] / widest - own.moving_range
+            chart.noise += noise_gain * (min(excess / own.noise, rules.noise_clip) - chart.noise)
             gain = 1.0 if ended else gains[STEADY]
             chart.average += gain * (value - chart.average)
             chart.stamp, chart.value = time[row], value
@@ -175,7 +182,7 @@ def _widen(
     for scale in range(SCALES):
         line, healthy = bounds[scale], own.limits[scale] ** 2
         for row in range(len(widths)):
-            bound = np.sqrt(healthy + (leverage[row] - 1) * (healthy + rules.add * (own.limits[SLOW] ** 2 - healthy)) + errors * variance[row])
+            bound = np.sqrt(healthy * leverage[row] + errors * variance[row])
             line[row] = ceiling if (bound > ceiling) & (widths[row] < unfamiliar) else bound
 
 

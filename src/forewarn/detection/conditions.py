@@ -11,6 +11,8 @@ from forewarn.detection.rule import Interval
 from forewarn.models.base import Prediction, Training
 
 _MOST_AXES = 16
+_WILD_LOAD = 5.0
+"""A tag that would move the load further, in standard units, is faulty or dead."""
 _RIDGE = 1e-3
 
 
@@ -25,6 +27,9 @@ class Conditions:
     """Per statistic: the standard error beyond the range, as a share of the change predicted."""
     own: Integers
     """Per statistic: the tag that it is the residual of, or -1."""
+    load_steps: Floats
+    load_terms: Floats
+    """(2, tags): the healthy means, and the weights of their first principal component."""
     unwatched: Integers
     """The inputs that are no targets. An odd combination of targets is a fault, not a condition."""
     mean: Floats
@@ -35,8 +40,11 @@ class Conditions:
     """Of each squared component in the leverage, and last that of what the axes leave."""
 
     @classmethod
-    def fit(cls, training: Training, sample: Floats, predicted: Floats, own: Integers) -> Self:
-        """`sample` holds healthy rows of the measured tags, and `predicted` each statistic's."""
+    def fit(
+        cls, training: Training, sample: Floats, predicted: Floats, own: Integers, inputs: Flags, loads: Flags
+    ) -> Self:
+        """`sample` holds healthy rows of the measured tags, and `predicted` each statistic's
+        prediction on them. `inputs` is (statistics, tags): what each prediction rests on."""
         tags = len(sample)
         mean, scale = training.mean[:tags], training.scale[:tags]
         low, high = np.nanquantile(thinned(training.sample.values[:tags]), settings.RANGE, axis=1)
@@ -46,19 +54,22 @@ class Conditions:
         known = np.isfinite(predicted)
         centre = np.nansum(predicted, axis=1) / np.maximum(known.sum(axis=1), 1)
         pulls = standard @ np.where(known, predicted - centre[:, None], 0).T / standard.shape[1]
-        slopes = _slopes(covariance, pulls, own) / scale[:, None]
+        slopes = _slopes(covariance, pulls, inputs) / scale[:, None]
         explained = np.isin(own, np.compress(training.explained, training.targets))
         distrust = settings.EXTRAPOLATION * np.where(explained, settings.WITH_PHYSICS, 1.0)
-        used = training.inputs[:, :tags].any(axis=0)
-        unwatched = np.setdiff1d(np.flatnonzero(used), training.targets)
+        unwatched = np.setdiff1d(np.flatnonzero(inputs.any(axis=0)), training.targets)
         components = _components(covariance[np.ix_(unwatched, unwatched)])
         standardising = mean[unwatched], scale[unwatched]
-        return cls(low, high, slopes, distrust, own, unwatched, *standardising, *components)
+        among, load_terms = unwatched if len(unwatched) else np.arange(tags), np.stack([mean, 0 * mean])
+        variances, axes = np.linalg.eigh(covariance[np.ix_(among, among)])
+        load_terms[1, among] = axes[:, -1] / scale[among] / np.sqrt(max(variances[-1], 1e-9))
+        return cls(low, high, slopes, distrust, own, loads / scale, load_terms, unwatched, *standardising, *components)
 
     def fits(self, tags: int, statistics: int) -> bool:
         """Whether the arrays have the sizes that the compiled loops trust."""
         return bool(
             self.low.shape == self.high.shape == (tags,)
+            and self.load_terms.shape == (2, tags)
             and self.slopes.shape == (tags, statistics)
             and self.distrust.shape == self.own.shape == (statistics,)
             and self.mean.shape == self.scale.shape == self.unwatched.shape
@@ -69,9 +80,8 @@ class Conditions:
 
     def interval(self, values: Floats, errors: Floats | None, prediction: Prediction) -> Interval:
         """`values` begins with the measured tags, and `errors` holds their standard errors."""
-        variance = _extrapolation(
-            values, self.low, self.high, self.slopes, self.distrust, settings.CANCELLING
-        )
+        beyond = self.low, self.high, self.slopes, self.load_steps, self.distrust
+        variance, excursion = _extrapolation(values, *beyond, settings.CANCELLING, settings.UNW)
         if prediction.variance is not None:
             variance += prediction.variance
         if errors is not None:
@@ -79,8 +89,13 @@ class Conditions:
             variance += gains.T @ errors**2
         components = self.unwatched, self.mean, self.scale, self.axes, self.weights
         leverage = _leverage(values, *components)
+        leverage = np.maximum(leverage, 1 + settings.LEV2 * excursion**2)
         leverage = 1 + (leverage - 1) * settings.LEV * (self.distrust.min() / settings.EXTRAPOLATION) ** 2
         return Interval(leverage, variance)
+
+    def load(self, values: Floats) -> Floats:
+        """Per row, in standard units: in a power plant the inputs mostly follow the load."""
+        return _load(values, self.load_terms)
 
     def beyond(self, values: Floats) -> Flags:
         """(tags, rows): the readings that are well outside their healthy range."""
@@ -89,13 +104,17 @@ class Conditions:
         return (values < (self.low - margin)[:, None]) | (values > (self.high + margin)[:, None])
 
 
-def _slopes(covariance: Floats, pulls: Floats, own: Integers) -> Floats:
-    """Least squares of each prediction on the tags but its own, whatever the model."""
-    precision = np.linalg.inv(covariance + _RIDGE * np.eye(len(covariance)))
-    slopes: Floats = precision @ pulls
-    has = np.flatnonzero(own >= 0)
-    tags = own[has]
-    slopes[:, has] -= precision[:, tags] * slopes[tags, has] / precision[tags, tags]
+def _slopes(covariance: Floats, pulls: Floats, inputs: Flags) -> Floats:
+    """Least squares of each prediction on its inputs, whatever the model."""
+    covariance = covariance + _RIDGE * np.eye(len(covariance))
+    precision, slopes = np.linalg.inv(covariance), np.zeros(pulls.shape)
+    on_all = precision @ pulls
+    for at, used in enumerate(inputs):
+        if 2 * used.sum() < len(used):
+            slopes[used, at] = np.linalg.solve(covariance[np.ix_(used, used)], pulls[used, at])
+        else:  # With few tags to do without, the block inverse is far less work.
+            without = precision[:, ~used]
+            slopes[:, at] = on_all[:, at] - without @ np.linalg.solve(without[~used], on_all[~used, at])
     return slopes
 
 
@@ -109,31 +128,57 @@ def _components(covariance: Floats) -> tuple[Floats, Floats]:
 
 
 @kernel
+def _load(values: Floats, terms: Floats) -> Floats:
+    load = np.zeros(values.shape[1])
+    for tag in range(terms.shape[1]):
+        line, centre, weight = values[tag], terms[0, tag], terms[1, tag]
+        for row in range(len(load) if weight else 0):
+            part = weight * (line[row] - centre)
+            load[row] += part if abs(part) < _WILD_LOAD else 0.0
+    return load
+
+
+@kernel
 def _extrapolation(
-    values: Floats, low: Floats, high: Floats, slopes: Floats, distrust: Floats, cancelling: float
-) -> Floats:
-    """(statistics, rows): the variance that comes of inputs beyond their healthy range."""
+    values: Floats,
+    low: Floats,
+    high: Floats,
+    slopes: Floats,
+    load_steps: Floats,
+    distrust: Floats,
+    cancelling: float,
+    alone: float,
+) -> tuple[Floats, Floats]:
+    """The variance that comes of inputs beyond their healthy range, (statistics, rows), and per
+    row how far the load is beyond its own, in standard deviations."""
     (tags, count), rows = slopes.shape, values.shape[1]
     variance, outside = np.zeros((count, rows)), np.zeros(rows, np.bool_)
     for tag in range(tags):
         line, lowest, highest = values[tag], low[tag], high[tag]
         for row in range(rows):
             outside[row] |= (line[row] < lowest) | (line[row] > highest)
-    net, gross = np.zeros(count), np.zeros(count)
+    net, gross, excursion = np.zeros(count), np.zeros(count), np.zeros(rows)
+    loads = (load_steps > 0).sum()
     for row in range(rows):
         if not outside[row]:
             continue
+        votes, total = 0.0, 0.0
         for tag in range(tags):
             value = values[tag, row]
             if value < low[tag] or value > high[tag]:
                 beyond = value - (low[tag] if value < low[tag] else high[tag])
+                votes += np.sign(beyond * load_steps[tag])
+                total += beyond * load_steps[tag]
                 for at in range(count):
                     net[at] += slopes[tag, at] * beyond
                     gross[at] += abs(slopes[tag, at] * beyond)
+        # One tag beyond its range may be the fault. Most of the load tags are a new load.
+        agreed = abs(votes) > max(loads / 2, 1)
+        excursion[row], share = (total / loads, 1.0) if agreed else (0.0, alone)
         for at in range(count):
-            variance[at, row] = distrust[at] ** 2 * (net[at] ** 2 + (cancelling * gross[at]) ** 2)
-            net[at] = gross[at] = 0.0
-    return variance
+            error = share * distrust[at] * np.hypot(net[at], cancelling * gross[at])
+            variance[at, row], net[at], gross[at] = error**2, 0.0, 0.0
+    return variance, excursion
 
 
 @kernel

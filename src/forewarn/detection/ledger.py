@@ -1,7 +1,7 @@
 """The open events of one asset, as compiled loops keep them, and how one opens and closes.
 
-The events form a stack. Each older one stays at the level that it had when the next one began, and
-the newest takes what is left. Levels are in multiples of each statistic's smallest shift.
+The events form a stack. Each older one stays as it was when the next one began, and the newest
+takes what is left. Levels are in multiples of each statistic's smallest shift.
 """
 
 from typing import NamedTuple
@@ -13,12 +13,15 @@ from forewarn.arrays import Floats, Records, kernel
 MOST_OPEN = 8
 OPENED, CLEARED, RESIZED, REPLACED = range(4)
 """An event is replaced when a dead sensor turns out to have raised it."""
+SHAPE, TERMS = 3, 5
+"""A fault's effect is a parabola in the load. Its first two terms may each have a trend."""
 
 CHANGE = np.dtype(
     [
         ("row", np.int64),
         ("kind", np.int64),
         ("number", np.int64),
+        ("start", np.int64),
         ("last_alarm", np.int64),
         ("relative", np.bool_),  # opened: it is measured from the level before it, not from zero
         ("factor", np.float64),  # resized: its new size over the old
@@ -37,32 +40,46 @@ EVENT = np.dtype(
         ("level", np.float64),  # what it adds to the lead now
         ("peak", np.float64),  # its highest score
         ("width", np.float64),  # of the lead's interval at the last alarm
-        ("rows", np.int64),  # in its signature
-        ("size", np.float64),  # its present level, as a multiple of the signature
-        ("lowest", np.float64),  # of the lead's expected values, which stand for the load
-        ("highest", np.float64),
+        ("rows", np.int64),  # in alarm
+        ("shaped", np.bool_),  # whether its shape is known
     ]
 )
 CLOCK = np.dtype(
     [
         ("stamp", np.int64),
+        ("load", np.float64),
         ("open", np.int64),
         ("opened", np.int64),  # ever
         ("changes", np.int64),  # noted in this chunk
         ("alarm", np.bool_),
         ("outage", np.int64),  # the last stamp of the last stop or long gap
-        ("review", np.int64),  # rows since the last one
-        ("unexplained", np.int64),  # reviews in a row that found something new
+        ("closed", np.int64),  # when an event last closed
+        ("block_rows", np.int64),  # so far, and the sum of their loads
+        ("block_load", np.float64),
+        ("blocks", np.int64),  # that the fit has learned from
+        ("usual_load", np.float64),
+        ("breaks", np.int64),  # blocks in a row that the fit did not foresee, and since when
+        ("broke", np.int64),
+        ("strays", np.int64),  # blocks in a row on which the fit had left the events' shapes
     ]
 )
 LINE = np.dtype(
     [
         ("on", np.bool_),  # the baseline's alarm
         ("over", np.int64),  # for how long the score has been above 1
-        ("peak", np.float64),
+        ("score", np.float64),  # on the last row
+        ("peak", np.float64),  # over two rows, so that a spike is none
+        ("bar", np.float64),  # what the score must pass while an ended fault fades from it
         ("level", np.float64),  # a quick EWMA, while an event is open
         ("floor", np.float64),  # the level under the oldest event
-        ("scatter", np.float64),  # its mean distance from what the events account for
+        ("mean", np.float64),  # what the newest event has added in alarm
+        ("total", np.float64),  # the block's sums of levels, widths and rows
+        ("widths", np.float64),
+        ("rows", np.float64),
+        ("earlier", np.float64),  # the fit at the usual load, averaged over a day
+        ("error", np.float64),  # of the fit, on the last block
+        ("scatter", np.float64),  # its mean size
+        ("allowed", np.float64),  # the largest that is no news
     ]
 )
 
@@ -71,24 +88,33 @@ class Ledger(NamedTuple):
     clocks: Records
     events: Records
     """Oldest first."""
-    signatures: Floats
-    """(events, statistics): the mean of what each event adds."""
+    shapes: Floats
+    """(events, statistics, SHAPE): what each event adds."""
     lines: Records
     """Per statistic."""
+    fit: Floats
+    """(statistics, TERMS): the recent levels, as a function of load and time."""
+    covariance: Floats
+    """Of those terms, over that of a block's level."""
 
 
 def empty(statistics: int) -> Ledger:
-    signatures = np.zeros((MOST_OPEN, statistics))
     events, lines = np.zeros(MOST_OPEN, EVENT), np.zeros(statistics, LINE)
-    return Ledger(np.zeros(1, CLOCK), events, signatures, lines)
+    fit = np.zeros((statistics, TERMS)), np.zeros((TERMS, TERMS))
+    return Ledger(np.zeros(1, CLOCK), events, np.zeros((MOST_OPEN, statistics, SHAPE)), lines, *fit)
 
 
 @kernel
-def accounted(ledger: Ledger, at: int, events: int) -> float:
-    """The level of a statistic that the floor and the oldest so many events account for."""
+def at_load(terms: Floats, load: float) -> float:
+    return float(terms[0] + load * (terms[1] + load * terms[2]))
+
+
+@kernel
+def beneath(ledger: Ledger, at: int, place: int, load: float) -> float:
+    """The level of a statistic under the event at this place in the stack."""
     level: float = ledger.lines[at].floor
-    for place in range(events):
-        level += ledger.events[place].size * ledger.signatures[place, at]
+    for older in range(place):
+        level += at_load(ledger.shapes[older, at], load)
     return level
 
 
@@ -97,22 +123,23 @@ def note(ledger: Ledger, changes: Records, row: int, kind: int, place: int, fact
     clock, event = ledger.clocks[0], ledger.events[place]
     change = changes[clock.changes]
     change.row, change.kind, change.number, change.factor = row, kind, event.number, factor
-    change.last_alarm, change.relative = event.last_alarm, event.limit != 0
+    change.start, change.last_alarm = event.start, event.last_alarm
+    change.relative = event.limit != 0
     clock.changes += 1
 
 
 @kernel
 def open_event(
-    ledger: Ledger, changes: Records, row: int, lead: int, limit: float, held_until: int
+    ledger: Ledger, changes: Records, row: int, start: int, lead: int, limit: float, hold: int
 ) -> None:
     clock = ledger.clocks[0]
     place, event = clock.open, ledger.events[clock.open]
-    event.number, event.start, event.last_alarm = clock.opened, clock.stamp, clock.stamp
-    event.age, event.quiet, event.held_until, event.lead = 0, 0, held_until, lead
-    event.limit, event.peak, event.width, event.rows, event.size = limit, 1.0, 1.0, 0, 1.0
-    event.level = ledger.lines[lead].level - accounted(ledger, lead, place)
-    event.lowest, event.highest = np.inf, -np.inf
-    clock.open, clock.opened, clock.review, clock.unexplained = place + 1, clock.opened + 1, 0, 0
+    event.number, event.start, event.last_alarm = clock.opened, start, clock.stamp
+    event.age, event.quiet, event.held_until, event.lead = 0, 0, start + hold, lead
+    event.limit, event.peak, event.width, event.rows, event.shaped = limit, 1.0, 1.0, 0, False
+    event.level = ledger.lines[lead].level - beneath(ledger, lead, place, clock.load)
+    clock.open, clock.opened, clock.breaks, clock.strays = place + 1, clock.opened + 1, 0, 0
+    clock.blocks *= place > 0
     note(ledger, changes, row, OPENED, place, 1.0)
 
 
@@ -120,12 +147,16 @@ def open_event(
 def close_event(ledger: Ledger, changes: Records, row: int, kind: int, place: int) -> None:
     note(ledger, changes, row, kind, place, 0.0)
     clock = ledger.clocks[0]
-    clock.open, clock.unexplained = clock.open - 1, 0
+    clock.open, clock.strays, clock.closed = clock.open - 1, 0, clock.stamp
     for later in range(place, clock.open):
         ledger.events[later] = ledger.events[later + 1]
         for at in range(len(ledger.lines)):
-            ledger.signatures[later, at] = ledger.signatures[later + 1, at]
-    # What is still over the limit must raise its alarm anew.
-    for at in range(0 if clock.open else len(ledger.lines)):
-        line = ledger.lines[at]
-        line.on, line.floor = False, 0.0
+            for term in range(SHAPE):
+                ledger.shapes[later, at, term] = ledger.shapes[later + 1, at, term]
+    if clock.open:
+        ledger.events[clock.open - 1].rows *= place < clock.open
+        return
+    clock.block_rows, clock.block_load = 0, 0.0
+    for line in ledger.lines:  # what is still over the limit must raise its alarm anew
+        line.on, line.floor, line.bar = False, 0.0, np.inf if line.on else 0.0
+        line.total = line.widths = line.rows = 0.0

@@ -7,7 +7,6 @@ import numpy as np
 from forewarn.arrays import MONTH, Floats, kernel, thinned
 from forewarn.detection import settings
 from forewarn.detection.rule import Calibration
-from forewarn.signals.correlation import effective_size
 from forewarn.threads import ahead
 
 _TRACED_ROWS = 4096
@@ -27,15 +26,15 @@ class Spreads(NamedTuple):
     differences: Floats
     """(statistics, scales): the RMS of each EWMA less the next faster one."""
     moving_range: Floats
-    """The mean size of the change from row to row."""
-    independent: Floats
-    """How many independent values the healthy span is worth."""
+    range_peak: Floats
+    """The mean size of the change from row to row, and the peak of its EWMA that recurs."""
     variance: Floats
     """The median of what the model adds."""
 
 
 def measure(calibration: Calibration, scales: Floats) -> Spreads:
-    """`scales` holds the EWMAs' time constants in rows. The first is the row itself."""
+    """`scales` holds the EWMAs' time constants in rows. The first is the row itself, and the last
+    is that of the moving range."""
     count, stride = len(calibration.statistics), -(-calibration.rows // _TRACED_ROWS)
     one_sided = np.array([not each.two_sided for each in calibration.statistics])
     gains = np.append(1.0, -np.expm1(-1 / scales[1:]))
@@ -56,14 +55,15 @@ def measure(calibration: Calibration, scales: Floats) -> Spreads:
             variances.append(prediction.variance[:, first::stride])
     assert centre is not None
     trace = np.concatenate(traces, axis=2)
+    recurring = np.sort(peaks, axis=1)[:, -settings.RECURRING]
     levels, ranges = trace[:, :-1], trace[:, -1]
     return Spreads(
         centre,
         _rms(levels),
-        np.sort(peaks, axis=1)[:, -settings.RECURRING],
+        recurring[:, :-1],
         _rms(np.diff(levels, axis=1, prepend=0)),
         np.nansum(ranges, axis=1) / np.maximum(np.isfinite(ranges).sum(axis=1), 1),
-        effective_size(levels[:, 0]),
+        recurring[:, -1],
         _quantile(np.hstack(variances), 0.5) if variances else np.zeros(count),
     )
 
@@ -88,15 +88,27 @@ def control_limits(calibration: Calibration, spreads: Spreads) -> Floats:
     only part of it. A residual that merely drifted through the span may go on drifting.
     """
     unseen = octaves(calibration)
-    growth = settings.WANDER * unseen + settings.DRIFT * unseen**settings.PU / spreads.independent
+    growth = settings.WANDER * unseen
     growth += settings.BL * (4.5 * spreads.averages[:, -1] / calibration.ranges) ** 2
     wander = growth * spreads.averages[:, -1] ** (1 - settings.MIX) * spreads.averages[:, -2] ** settings.MIX
+    steady, slow = spreads.averages[:, -2:].T
+    wander = np.hypot(wander, settings.W2 * np.log(_targets(calibration)) * np.sqrt(np.maximum(slow**2 - settings.W3 * steady**2, 0)))
     tails = np.geomspace(settings.HEAVY_TAILS, 1, spreads.averages.shape[1])
     limits: Floats = sigmas(calibration) * np.hypot(tails * spreads.averages, wander[:, None])
+    limits[:, -1] *= _targets(calibration) ** settings.SLOWN
     # Where tails are heavier than normal, the peaks that recur in health show it.
-    recurring = settings.PEAK_MARGIN * sigmas(calibration) / settings.SIGMAS * spreads.peaks
-    limits[:, 1:] = np.maximum(limits, recurring)[:, 1:]
+    limits[:, 1:] = np.maximum(limits, _peak_margin(calibration) * spreads.peaks)[:, 1:]
     return np.maximum.accumulate(limits[:, ::-1], axis=1)[:, ::-1] + _TINY
+
+
+def noise_limits(calibration: Calibration, spreads: Spreads, row_limits: Floats) -> Floats:
+    """Per statistic: by how much the EWMA of its moving range may exceed the healthy mean."""
+    recurring = _peak_margin(calibration) * (spreads.range_peak - spreads.moving_range)
+    return np.maximum(settings.NOISE * row_limits, settings.NP * recurring)
+
+
+def _peak_margin(calibration: Calibration) -> float:
+    return settings.PEAK_MARGIN * sigmas(calibration) / settings.SIGMAS
 
 
 def _targets(calibration: Calibration) -> int:
@@ -134,7 +146,7 @@ def _trace(
 
     These take the values cut off at `bounds`. `peaks` takes those of whole values, per stretch.
     """
-    (count, rows), first, scales = values.shape, -done % stride, len(gains)
+    (count, rows), first, scales = values.shape, -done % stride, len(gains) - 1
     trace = np.full((count, scales + 1, (rows - first + stride - 1) // stride), np.nan)
     for at in range(count):
         tamed, whole, due, place = averages[at, 0], averages[at, 1], first, -1
@@ -149,6 +161,8 @@ def _trace(
             part = min((done + row) // stretch, peaks.shape[1] - 1)
             if traced:
                 trace[at, scales, place] = abs(cut - tamed[0])
+            whole[scales] += gains[scales] * (abs(value - whole[0]) - whole[scales])
+            peaks[at, part, scales] = max(peaks[at, part, scales], whole[scales])
             for scale in range(scales):
                 tamed[scale] += gains[scale] * (cut - tamed[scale])
                 whole[scale] += gains[scale] * (value - whole[scale])

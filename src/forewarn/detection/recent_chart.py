@@ -1,6 +1,6 @@
 """A second chart, of each residual against its own recent level.
 
-It finds a step where the baseline's limits are wide, as in a new season, and under an open event.
+It finds a step where the baseline's limits are wide, as in a new season.
 It can raise an event, and never clears or widens the baseline's chart.
 """
 
@@ -20,8 +20,6 @@ STEP = np.dtype(
         ("size", np.float64),
         ("before", np.float64),  # the level that it left
         ("limit", np.float64),
-        ("abrupt", np.bool_),  # it came within hours, after a calm
-        ("undoes", np.bool_),  # it takes back the last step that stayed
     ]
 )
 _RULES = np.dtype(
@@ -36,6 +34,7 @@ _RULES = np.dtype(
         ("calm", np.float64),
         ("sigmas", np.float64),
         ("release", np.float64),
+        ("wpow", np.float64),
     ]
 )
 _LIMITS = np.dtype([("first", np.float64), ("least", np.float64), ("row", np.float64)])
@@ -67,7 +66,7 @@ class RecentChart:
     limits: Records
 
     @classmethod
-    def beside(cls, baseline: BaselineChart, sigmas: float) -> Self:
+    def beside(cls, baseline: BaselineChart, sigmas: float, ranges: Floats) -> Self:
         """`sigmas` is the baseline's limit in standard deviations."""
         interval, scale = int(baseline.rules["interval"][0]), baseline.rules["scales"][0, STEADY]
 
@@ -85,10 +84,11 @@ class RecentChart:
             settings.CALM_SCALES * scale,
             sigmas * settings.STEP_MARGIN / _MEAN_SIZE,
             settings.STEP_RELEASE,
+            settings.WPOW,
         )
         limits, healthy = np.zeros(len(baseline.limits), _LIMITS), baseline.limits["limits"]
         limits["first"], limits["row"] = healthy[:, STEADY] * settings.STEP_MARGIN, healthy[:, 0]
-        limits["least"] = settings.LEAST_STEP * healthy[:, SLOW]
+        limits["least"] = np.minimum(settings.LS2 * healthy[:, SLOW], settings.LEAST_STEP * ranges)
         return cls(np.array([rules], _RULES), limits)
 
     def fits(self, statistics: int) -> bool:
@@ -135,8 +135,8 @@ def _follow(
                 chart.error *= np.exp(-absent / rules.scale)
                 chart.rows *= np.exp(-absent / rules.level_memory)
             chart.stamp = time[row]
-            width = max(widths[at, row], chart.width)
-            limit = max(rules.sigmas * chart.spread, own.least)
+            width = max(widths[at, row], chart.width) ** rules.wpow
+            limit = max(rules.sigmas * chart.spread, own.least / width)
             if chart.rows < rules.calm:  # too few for a level to compare with
                 chart.error, chart.over, chart.raised = 0.0, 0, False
                 _learn(chart, rules, value, widths[at, row])
@@ -163,8 +163,13 @@ def _follow(
             chart.total += value
             if not chart.raised and chart.over >= rules.confirming:
                 chart.raised = True
-                _note(steps[found], chart, rules, row, at, limit * width)
-                found += 1
+                size = chart.total / chart.count - chart.level
+                # A change that crept up is the baseline's to judge.
+                abrupt = chart.calm >= rules.calm > 2 * (chart.restless - chart.count)
+                if abrupt and not _undoes(size, chart):
+                    step, found = steps[found], found + 1
+                    step.row, step.statistic, step.size = row, at, size
+                    step.before, step.limit = chart.level, limit * width
             elif chart.count >= rules.settling:
                 _accept(chart, rules)
             elif abs(value - chart.level) < rules.release * limit * width:
@@ -181,15 +186,8 @@ def _learn(chart: Records, rules: Records, value: float, width: float) -> None:
 
 
 @kernel
-def _note(step: Records, chart: Records, rules: Records, row: int, at: int, limit: float) -> None:
-    step.row, step.statistic, step.limit = row, at, limit
-    step.size, step.before = chart.total / chart.count - chart.level, chart.level
-    step.abrupt = chart.calm >= rules.calm and chart.restless - chart.count < rules.calm / 2
-    step.undoes = _undoes(step.size, chart)
-
-
-@kernel
 def _undoes(size: float, chart: Records) -> bool:
+    """Whether a step takes back the last one that stayed."""
     back = abs(size + chart.last_step) < abs(chart.last_step) / 2
     return bool(back and abs(chart.level + size) < abs(chart.level))
 

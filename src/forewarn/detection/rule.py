@@ -86,6 +86,10 @@ class Rule(ABC):
         """What the rule can detect in this statistic under familiar conditions."""
 
     @abstractmethod
+    def narrowed(self, factors: Floats) -> Self:
+        """The rule with each statistic's limits multiplied by its factor."""
+
+    @abstractmethod
     def saved(self) -> Saved:
         """Everything that `restore` needs."""
 

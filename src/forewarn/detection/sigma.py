@@ -1,6 +1,6 @@
 """The papers' rule: a row alarms when its residual exceeds 3 sigma of the training residuals."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -52,6 +52,9 @@ class SigmaRule(Rule):
 
     def reach(self, statistic: int) -> Reach:
         return Reach(float(self.limits[statistic] + _NINE_IN_TEN * self.sigmas[statistic]), 0)
+
+    def narrowed(self, factors: Floats) -> Self:
+        return replace(self, limits=self.limits * factors, sigmas=self.sigmas * factors)
 
     def saved(self) -> Saved:
         return asdict(self)

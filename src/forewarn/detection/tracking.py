@@ -6,18 +6,18 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from forewarn.arrays import Flags, Floats, Integers, Memory, Records, Stamps, kernel
+from forewarn.arrays import Flags, Floats, Memory, Records, Stamps, kernel
 from forewarn.data.spans import EARLIEST
 from forewarn.detection import ledger, operating_state, settings
-from forewarn.detection.attribution import place_step, review
-from forewarn.detection.baseline_chart import QUICK, STEADY, BaselineChart
+from forewarn.detection.attribution import in_question, review
+from forewarn.detection.baseline_chart import QUICK, SLOW, STEADY, BaselineChart
 from forewarn.detection.ledger import (
     CHANGE,
     CLEARED,
     MOST_OPEN,
     REPLACED,
     Ledger,
-    accounted,
+    beneath,
     close_event,
     open_event,
 )
@@ -38,12 +38,15 @@ _RULES = np.dtype(
         ("weak_wait", np.int64),
         ("quick", np.float64),  # gains per row
         ("steady", np.float64),
-        ("sizing", np.float64),
-        ("review", np.int64),  # rows between reviews; 0 for none
+        ("fading", np.float64),  # of a bar, per row: half as fast as the slowest EWMA
+        ("block", np.int64),  # rows; 0 where alarms are never told apart
+        ("memory", np.float64),  # blocks
         ("settling", np.int64),
+        ("shaping", np.int64),
         ("hold", np.int64),
         ("step_release", np.float64),
         ("leeway", np.float64),
+        ("least_step", np.float64),
         ("scatters", np.float64),
     ]
 )
@@ -56,8 +59,8 @@ class Evidence(NamedTuple):
     operating: Codes
     strange: Flags
     """Per row: whether a tag is beyond its healthy range, or the machine still settles."""
+    load: Floats
     statistics: Floats
-    expected: Floats
     assessment: Assessment
     steps: Records
     """Of the recent chart."""
@@ -73,7 +76,7 @@ class Verdicts(NamedTuple):
     leader: NDArray[np.int32]
     """The statistic that shows the newest event best, else that with the highest score, or -1."""
     newest: Flags
-    """Whether the newest event is in alarm on the row."""
+    """Whether the row is in alarm, and that is the newest event's doing."""
     changes: Records
 
 
@@ -82,53 +85,51 @@ class Tracker:
     rules: Records
     units: Floats
     """Per statistic: its smallest shift, in which levels are measured."""
-    noise: Floats
-    """The limit on its quick EWMA, in that unit."""
-    owners: Integers
-    """Its target, or 0."""
+    limits: Floats
+    """(2, statistics): the limits on its quick and its steady EWMA, in that unit."""
 
     @classmethod
-    def beside(cls, rule: Rule, owners: Integers, primary: int, interval: int) -> Self:
-        units = np.array([max(rule.reach(at).shift, 1e-300) for at in range(len(owners))])
-        noise, rules = np.ones(len(units)), np.zeros(1, _RULES)
+    def beside(cls, rule: Rule, statistics: int, primary: int, interval: int) -> Self:
+        units = np.array([max(rule.reach(at).shift, 1e-300) for at in range(statistics)])
+        limits, rules = np.ones((2, statistics)), np.zeros(1, _RULES)
         rules["interval"], rules["primary"], rules["on_delay"] = interval, primary, rule.on_delay
         rules["unfamiliar"] = settings.UNFAMILIAR_WIDTH
         rules["settling"] = max(settings.SETTLING[0], settings.SETTLING[1] * interval)
         if isinstance(rule, BaselineChart):
             gains = -np.expm1(-1 / rule.rules["scales"][0])
-            noise = np.maximum(rule.limits["limits"][:, QUICK] / units, 1.0)
+            limits = np.maximum(rule.limits["limits"].T[[QUICK, STEADY]] / units, 1.0, order="C")
             rules["release"], rules["collapse"] = settings.RELEASE, settings.COLLAPSE
             rules["least_wait"] = settings.OFF_DELAY * rule.on_delay
             rules["weak_wait"] = settings.WEAK_OFF_DELAY
             rules["quick"], rules["steady"] = gains[QUICK], gains[STEADY]
-            rules["sizing"] = 1 / max(settings.SIZE_MEMORY[0] / interval, settings.SIZE_MEMORY[1])
-            rules["review"] = settings.OFF_DELAY * rule.on_delay // interval
+            rules["fading"] = 1 - gains[SLOW] / 2
+            rules["block"] = block = max(settings.BLOCK[0] // interval, settings.BLOCK[1])
+            rules["memory"] = max(settings.FIT_MEMORY[0] / interval / block, settings.FIT_MEMORY[1])
+            rules["shaping"] = 2 * rules["memory"] * block * interval
             rules["hold"] = max(settings.STEP_HOLD[0], settings.STEP_HOLD[1] * interval)
             rules["step_release"] = settings.STEP_RELEASE
             rules["leeway"], rules["scatters"] = settings.LEEWAY, settings.SCATTERS
+            rules["least_step"] = settings.LEAST_CHANGE
         else:
             rules["release"] = 1.0
             rules["least_wait"], rules["aged_wait"] = np.multiply(settings.PAPERS_WAIT, interval)
-        return cls(rules, units, noise, owners)
+        return cls(rules, units, limits)
 
-    def fits(self, statistics: int, targets: int) -> bool:
+    def fits(self, statistics: int) -> bool:
         """Whether the arrays have the sizes that the compiled loops trust."""
-        return bool(
-            (self.rules.dtype, self.rules.shape) == (_RULES, (1,))
-            and self.units.shape == self.noise.shape == self.owners.shape == (statistics,)
-            and np.isin(self.owners, range(targets)).all()
-        )
+        found = self.rules.dtype, self.rules.shape, self.units.shape, self.limits.shape
+        return bool(found == (_RULES, (1,), (statistics,), (2, statistics)))
 
     def start(self) -> Memory:
         book = ledger.empty(len(self.units))
-        book.clocks["outage"] = EARLIEST
+        book.clocks["outage"] = book.clocks["closed"] = EARLIEST
         return book._asdict()
 
     def step(self, memory: Memory, found: Evidence) -> Verdicts:
         book = Ledger(**memory)
-        # A row can open two events and resize one, a step can open one, and each can close.
-        room = 5 * len(found.time) + 2 * len(found.steps) + MOST_OPEN
-        changes, fitted = np.empty(room, CHANGE), (self.rules, self.units, self.noise, self.owners)
+        # On one row, three events can open or be resized. Each can close.
+        changes = np.empty(6 * len(found.time) + MOST_OPEN, CHANGE)
+        fitted = self.rules, self.units, self.limits
         charted = found.assessment.scores, found.assessment.width, found.steps, found.turns
         *verdicts, count = _track(*found[:5], *charted, *fitted, book, changes)
         state, score, leader, newest = verdicts
@@ -145,8 +146,7 @@ class Tracker:
         book, changes = Ledger(**memory), np.empty(1, CHANGE)
         book.clocks["stamp"], book.clocks["alarm"] = last, True
         book.lines["on"][lead], book.lines["level"][lead] = True, deviation / self.units[lead]
-        open_event(book, changes, 0, lead, 0.0, 0)
-        book.events["start"][book.clocks["open"][0] - 1] = start
+        open_event(book, changes, 0, start, lead, 0.0, 0)
         return int(changes["number"][0])
 
 
@@ -155,22 +155,22 @@ def _track(
     time: Stamps,
     operating: Codes,
     strange: Flags,
+    load: Floats,
     statistics: Floats,
-    expected: Floats,
     scores: Floats,
     widths: Floats,
     steps: Records,
     turns: Records,
     all_rules: Records,
     units: Floats,
-    noise: Floats,
-    owners: Integers,
+    limits: Floats,
     book: Ledger,
     changes: Records,
 ) -> tuple[Codes, Floats, NDArray[np.int32], Flags, int]:
     rules, clock, lines, rows = all_rules[0], book.clocks[0], book.lines, len(time)
     states, highest = np.empty(rows, np.int8), np.empty(rows)
     leaders, newest = np.empty(rows, np.int32), np.zeros(rows, np.bool_)
+    levels, width = np.empty(len(lines)), np.empty(len(lines))
     clock.changes, next_step, next_turn = 0, 0, 0
     for row in range(rows):
         gap = abs(time[row] - clock.stamp)
@@ -195,46 +195,40 @@ def _track(
                 state = UNFAMILIAR if widths[at, row] > rules.unfamiliar else NORMAL
             if line.on:
                 # The deadband holds a score that hovers at its limit, not one that has collapsed.
-                line.peak = max(line.peak, score)
+                line.peak = max(line.peak, min(score, line.score))
                 line.on = score > min(max(rules.release, rules.collapse * line.peak), 1.0)
             else:
-                line.over = (line.over + passed if line.over else 1) * (score > 1)
+                line.bar = min(line.bar * rules.fading, score + 1) if line.bar > 1 else 0.0
+                line.over = (line.over + passed if line.over else 1) * (score > max(line.bar, 1))
                 if line.over and line.over + rules.interval // 2 > rules.on_delay:
-                    line.on, line.over, line.peak = True, 0, score
+                    line.on, line.over, line.peak = True, 0, 1.0
                     raised = at if raised < 0 or score > scores[raised, row] else raised
-            any_on |= line.on
-        stepped = next_step < len(steps) and steps[next_step].row <= row
-        clock.alarm = False
-        if clock.open or any_on or stepped:
-            levels, width = statistics[:, row] / units, widths[:, row].copy()
-            _follow(book, rules, levels)
+            any_on, line.score = any_on | line.on, score
+        step = next_step if next_step < len(steps) and steps[next_step].row <= row else -1
+        while next_step < len(steps) and steps[next_step].row <= row:
+            next_step += 1
+        clock.alarm = sustained = False
+        if clock.open or any_on or step >= 0:
+            clock.load = load[row]
+            for at in range(len(lines)):
+                levels[at], width[at] = statistics[at, row] / units[at], widths[at, row]
+            _follow(book, rules, levels, width)
             _raise(book, changes, row, rules, raised, leader if any_on else -1)
-            while next_step < len(steps) and steps[next_step].row <= row:
-                step, next_step = steps[next_step], next_step + 1
-                unit = units[step.statistic]
-                if clock.open:
-                    load = expected[owners[book.events[clock.open - 1].lead], row]
-                    place_step(book, changes, row, rules, noise, width, step, unit, load)
-                elif step.abrupt and not step.undoes:
-                    lines[step.statistic].floor = step.before / unit
-                    lines[step.statistic].level = (step.before + step.size) / unit
-                    limit, until = np.copysign(step.limit / unit, step.size), time[row] + rules.hold
-                    open_event(book, changes, row, step.statistic, limit, until)
-            clock.review += 1
-            if clock.open and any_on and 0 < rules.review <= clock.review:
-                clock.review = 0
-                review(book, changes, row, rules, noise, width)
+            if step >= 0 and not clock.open:
+                _raise_step(book, changes, row, rules, steps[step], units[steps[step].statistic])
+            if clock.open and 0 < rules.block <= clock.block_rows:
+                review(book, changes, row, rules, limits[1])
         if clock.open:
-            event = book.events[clock.open - 1]
-            load = expected[owners[event.lead], row]
-            own = _sustain(book, rules, levels, width, noise, any_on, top, load)
+            own = _sustain(book, rules, levels, width, limits[0], any_on, top)
             if own > 0:
-                newest[row], top = True, max(top, own)
+                event = book.events[clock.open - 1]
+                top, sustained = max(top, own), True
+                newest[row] = not in_question(book, limits[0], width)
                 leader = event.lead if event.limit else leader
             _age(book, changes, row, rules, passed, levels, width, any_on)
         while next_turn < len(turns) and turns[next_turn].row <= row:
             turn, next_turn = turns[next_turn], next_turn + 1
-            if turn.fault and clock.open and not newest[row]:
+            if turn.fault and clock.open and not sustained:
                 place = clock.open - 1
                 if book.events[place].start >= turn.since:
                     close_event(book, changes, row, REPLACED, place)
@@ -243,12 +237,20 @@ def _track(
 
 
 @kernel
-def _follow(book: Ledger, rules: Records, levels: Floats) -> None:
-    """Smooth the levels. With no event open, they start from this row."""
-    gain = rules.quick if book.clocks[0].open else 1.0
+def _follow(book: Ledger, rules: Records, levels: Floats, widths: Floats) -> None:
+    """Smooth the levels, which start from this row if no event is open, and sum the block."""
+    clock = book.clocks[0]
+    gain = rules.quick if clock.open else 1.0
+    counts = clock.open > 0 and clock.stamp - clock.outage > rules.settling
+    clock.block_rows += counts
+    clock.block_load += counts * clock.load
     for at in range(len(levels)):
-        if not np.isnan(levels[at]):
-            book.lines[at].level += gain * (levels[at] - book.lines[at].level)
+        line = book.lines[at]
+        if not np.isnan(levels[at] + widths[at]):
+            line.level += gain * (levels[at] - line.level)
+            line.total += counts * levels[at]
+            line.widths += counts * widths[at]
+            line.rows += counts
 
 
 @kernel
@@ -258,15 +260,27 @@ def _raise(book: Ledger, changes: Records, row: int, rules: Records, raised: int
     `raised` is a statistic whose alarm begins on this row, and `on` the leader if any is on.
     """
     clock = book.clocks[0]
-    if clock.open and raised >= 0 and rules.review and book.events[clock.open - 1].quiet:
+    waiting = clock.open and book.events[clock.open - 1].quiet > 2 * rules.on_delay
+    if waiting and raised >= 0 and rules.block:
         # An event that only waits for its alarm to come back is not kept by another's.
-        level, own = book.lines[raised].level, accounted(book, raised, clock.open)
-        lead = book.events[clock.open - 1].lead
-        if abs(level) > 1 and own / level < rules.leeway / 2 and (raised != lead or own * level < -1):
+        added = book.lines[raised].level - beneath(book, raised, clock.open - 1, clock.load)
+        if abs(added) > 1 and book.lines[raised].mean / added < rules.leeway / 2:
             close_event(book, changes, row, CLEARED, clock.open - 1)
             book.lines[raised].on = True
     if on >= 0 and not clock.open:
-        open_event(book, changes, row, on, 0.0, 0)
+        open_event(book, changes, row, clock.stamp, on, 0.0, 0)
+
+
+@kernel
+def _raise_step(
+    book: Ledger, changes: Records, row: int, rules: Records, step: Records, unit: float
+) -> None:
+    """Open an event for a step of the recent chart, unless it is the end of the last event."""
+    clock, line = book.clocks[0], book.lines[step.statistic]
+    if clock.stamp - clock.closed > rules.settling:
+        line.floor, line.level = step.before / unit, (step.before + step.size) / unit
+        limit = np.copysign(step.limit / unit, step.size)
+        open_event(book, changes, row, clock.stamp, step.statistic, limit, rules.hold)
 
 
 @kernel
@@ -278,36 +292,31 @@ def _sustain(
     noise: Floats,
     any_on: bool,
     top: float,
-    load: float,
 ) -> float:
-    """The newest event's score if it is in alarm, and then learn its signature; else 0."""
-    place = book.clocks[0].open - 1
-    event, signature, lead = book.events[place], book.signatures[place], book.events[place].lead
-    score = top if any_on else 0.0
+    """The newest event's score if it is in alarm, else 0."""
+    clock, lines = book.clocks[0], book.lines
+    place, event = clock.open - 1, book.events[clock.open - 1]
+    score, lead = top if any_on else 0.0, event.lead
+    if any_on and not place:  # the baseline takes over from a step
+        event.limit, event.held_until = 0.0, 0
     if event.limit:
-        added = book.lines[lead].level - accounted(book, lead, place)
+        added = lines[lead].level - beneath(book, lead, place, clock.load)
         leapt = abs(added - event.level) > noise[lead] * widths[lead]
         event.level += (1.0 if leapt else rules.steady) * (added - event.level)
         score = event.level / event.limit
-        backed = any_on or book.clocks[0].stamp < event.held_until
+        backed = any_on or clock.stamp < event.held_until
         if not (backed and score > rules.step_release) or np.isnan(levels[lead]):
             score = 0.0
     if not score:
         return 0.0
-    event.last_alarm, event.quiet = book.clocks[0].stamp, 0
-    event.peak = max(event.peak, score)
-    event.width = widths[lead] if widths[lead] > 0 else event.width
-    event.lowest = load if load < event.lowest else event.lowest
-    event.highest = load if load > event.highest else event.highest
-    event.rows += 1
-    along, length = 0.0, 1e-18
-    for at in range(len(levels) if rules.review else 0):
-        line = book.lines[at]
-        added = line.level - accounted(book, at, place)
-        signature[at] += (added - signature[at]) / event.rows
-        line.scatter += (abs(added - event.size * signature[at]) - line.scatter) / event.rows
-        along, length = along + added * signature[at], length + signature[at] ** 2
-    event.size += rules.sizing * (max(along / length, 1e-9) - event.size)
+    event.last_alarm, event.quiet, event.rows = clock.stamp, 0, event.rows + 1
+    event.peak = max(event.peak, score if event.limit else lines[lead].peak)
+    for at in range(len(lines)):
+        added = lines[at].level - beneath(book, at, place, clock.load)
+        lines[at].mean += (added - lines[at].mean) / event.rows
+        if not event.limit and abs(lines[at].mean) > abs(lines[event.lead].mean):
+            event.lead = at
+    event.width = widths[event.lead] if widths[event.lead] > 0 else event.width
     return score
 
 
@@ -334,9 +343,9 @@ def _age(
             clock.alarm = True
             continue
         # Time in which the fault could not have been seen does not count.
-        level = event.size * book.signatures[place, lead]
-        still_there = (book.lines[lead].level - accounted(book, lead, place)) / level > rules.leeway
-        hidden = still_there and widths[lead] * rules.leeway > event.width
+        added = book.lines[lead].level - beneath(book, lead, place, clock.load)
+        still_there = place == newest and added / book.lines[lead].mean > rules.leeway
+        hidden = still_there and widths[lead] > 2 * event.width
         event.quiet += 1 if hidden or np.isnan(levels[lead]) else passed
         # A weak fault may show at some loads only, and so come back.
         wait = max(min(event.age // 10, rules.aged_wait), rules.weak_wait / event.peak**2)

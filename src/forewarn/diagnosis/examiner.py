@@ -42,7 +42,7 @@ class Examiner:
 
     def examine(self, own: Tally, stream: Stream, now: int | None, *, young: bool) -> dict[str, Any]:
         """Fields of an `Event`. An open one has a `now`, and a `young` one few rows of its own."""
-        lead = int(own.targets["lead"].argmax())
+        lead = int(own.totals["lead"][0])
         tag, found = self._targets[lead], self._findings(own, stream, lead, now, young)
         sensor, deviation = found.pop("sensor", None), found.pop("bias", 0.0)
         if found.get("kind") == "sensor":
@@ -83,7 +83,7 @@ class Examiner:
             sizes = stretches[0][0][len(self._tags) + 1 :]
             found |= self._outlook.findings(stream._asdict(), sizes, lead, now)
             if young:
-                stretches.append(tally.lately(stream, own))
+                stretches.append(tally.lately(stream, own, len(self._tags)))
         return found | self._diagnoser.findings(stretches, own.sums["onset"])
 
 

@@ -20,6 +20,10 @@ _WILD = 5.0
 """In standard units. A reading further off must not haunt a later event."""
 _MILD = 0.5
 """Below this share of the tolerable, all stretches count much alike."""
+_GONE = 3.0
+"""Times its noise: a residual within this is healthy."""
+_STEADY_LOAD = 0.2
+"""In standard units: a position that varies less tells little of a slope."""
 _CALM_ROWS = 8
 _EVERY_ROW = 256
 """An event's first rows are all sampled."""
@@ -36,7 +40,7 @@ PACE = np.dtype(
     ]
 )
 _CLOCK = np.dtype(
-    [("wait", np.int64), ("bin", np.int64), ("over", np.int64), ("since_kept", np.int64)]
+    [("wait", np.int64), ("bin", np.int64), ("over", np.int64), ("rows", np.int64)]
 )
 _ENTRY = np.dtype(
     [
@@ -44,18 +48,22 @@ _ENTRY = np.dtype(
         ("earlier", np.float64),
         ("quick", np.float64),  # the mean over the rows that raise an alarm
         ("calm", np.float64),  # and over a few before those
+        ("recalled", np.float64),  # the quick mean a few on-delays ago, and before that
+        ("older", np.float64),
         ("lately", np.float64),  # a fading sum and its weight
         ("lately_weight", np.float64),
         ("settled", np.float64),  # the mean since an event last opened or closed
         ("settled_rows", np.float64),
-        ("kept", np.float64),  # that mean one lag and two lags ago
-        ("base", np.float64),
+        ("covariance", np.float64),  # with the position, over the same rows
+        ("kept", np.float64, 2),  # the line through them, one lag and two lags ago
+        ("base", np.float64, 2),
     ]
 )
 _TOTALS = np.dtype(
     [
         ("rows", np.int64),
         ("peak", np.float64),
+        ("lead", np.int64),  # the target with the highest sum of scores
         ("weight", np.float64),
         ("squared_weight", np.float64),
         ("sustained", np.float64),  # the highest gauge's share of the tolerable
@@ -64,8 +72,8 @@ _TOTALS = np.dtype(
 )
 _SUMS = np.dtype(
     [
-        ("base", np.float64),
-        ("level", np.float64),  # what it added when a later event began
+        ("base", np.float64, 2),  # at position 0, and its slope
+        ("level", np.float64, 2),  # what it added when a later event began
         ("onset", np.float64),
         ("recent", np.float64),  # a fading mean from zero, and the weight that it has reached
         ("recent_weight", np.float64),
@@ -83,7 +91,7 @@ class Chunk(NamedTuple):
     score: Floats
     leading: NDArray[np.int32]
     newest: Flags
-    """Whether the newest event is in alarm."""
+    """Whether the row counts towards the newest event."""
     cleaned: Floats
     expected: Floats
 
@@ -98,6 +106,7 @@ class Frame(NamedTuple):
     reach: float
     weights: Floats
     tolerable: Floats
+    noise: Floats
 
 
 class Stream(NamedTuple):
@@ -136,10 +145,11 @@ def start(tags: int, gauges: int) -> Memory:
     return Stream(np.zeros(1, _CLOCK), entries, **history.start(1 + gauges))._asdict()
 
 
-def lately(stream: Stream, tally: Tally) -> tuple[Floats, float]:
+def lately(stream: Stream, tally: Tally, tags: int) -> tuple[Floats, float]:
     """Like `worst_stretch` for the latest rows, in alarm or not. A slow fault shows there first."""
     sums, weights = stream.entries["lately"], stream.entries["lately_weight"]
-    return _mean(sums, weights) - tally.sums["base"], max(weights.max(), 1.0)
+    mean = _mean(sums, weights)
+    return mean - tally.sums["base"] @ [1, np.nan_to_num(mean[tags])], max(weights.max(), 1.0)
 
 
 def begin(stream: Stream, frame: Frame, under: Tally | None, *, relative: bool) -> Tally:
@@ -151,10 +161,10 @@ def begin(stream: Stream, frame: Frame, under: Tally | None, *, relative: bool) 
         tally.sums["base"][tags] = 0.0
     if under:
         under.sums["level"] = tally.sums["base"] - under.sums["base"]
-    before = entries["base"] if relative else entries["calm"]
+    before = entries["older"] if relative else entries["calm"]
     tally.sums["onset"] = np.nan_to_num(entries["quick"] - before)
     rows = int(pace["onset"] if relative else max(stream.clocks["over"][0], 1))
-    added = entries["quick"] - tally.sums["base"]
+    added = entries["quick"] - tally.sums["base"] @ [1, entries["quick"][tags]]
     tally.totals["rows"] = rows
     _absorb(tally, frame, added, rows)
     residuals, known = added[tags + 1 :][: len(frame.lines)], tally.targets
@@ -167,7 +177,7 @@ def begin(stream: Stream, frame: Frame, under: Tally | None, *, relative: bool) 
 def end(stream: Stream, tally: Tally) -> None:
     """Take the newest event's level out of what the next one will be measured from."""
     entries = stream.entries
-    entries["settled"] = entries["kept"] = entries["base"] = tally.sums["base"]
+    entries["kept"] = entries["base"] = tally.sums["base"]
     entries["settled_rows"] = 0.0
 
 
@@ -213,18 +223,26 @@ def follow(
             _remember(stream, pace, time[row], vector, tags, not (clock.over or totals.rows))
         if not alarm:
             continue
+        lead, noise = totals.lead, frame.noise[totals.lead]
+        own = sums[tags + 1 + lead]
+        position = stream.entries[tags].last
+        residual = cleaned[lines[lead], row] - expected[lead, row] - own.base[0] - own.base[1] * position
+        if abs(residual) < _GONE * noise and abs(own.recent) > _GONE**2 * noise:
+            continue  # the alarm lingers, but the deviation has gone
         totals.rows += 1
         totals.peak = max(totals.peak, score[row])
         targets[leading[row]].lead += score[row]
+        totals.lead = leading[row] if targets[leading[row]].lead > targets[lead].lead else lead
         for at in range(len(lines)):
-            residual = cleaned[lines[at], row] - expected[at, row] - sums[tags + 1 + at].base
+            base = sums[tags + 1 + at].base
+            residual = cleaned[lines[at], row] - expected[at, row] - base[0] - base[1] * position
             if np.isfinite(residual):
                 target = targets[at]
                 target.total, target.size = target.total + residual, target.size + abs(residual)
                 target.rows += 1
         if due or closely:
             for at in range(len(vector)):
-                vector[at] -= sums[at].base
+                vector[at] -= sums[at].base[0] + sums[at].base[1] * position
             _absorb(tally, frame, vector, 1 if closely else pace.stride)
             if totals.rows >= pace.blip and totals.sustained >= totals.graded:
                 return row
@@ -269,16 +287,24 @@ def _remember(
 ) -> None:
     clock, pending = stream.clocks[0], stream.pending
     keep = max(1 - pace.stride / (2 * pace.memory), 0.5)
-    clock.since_kept += pace.stride
-    keeping = clock.since_kept >= pace.lag
-    clock.since_kept *= not keeping
+    clock.rows += pace.stride
+    keeping, recalling = clock.rows % pace.lag < pace.stride, clock.rows % (3 * pace.onset) < pace.stride
+    place = stream.entries[tags]
+    moved = vector[tags] - place.settled if place.settled_rows else 0.0
+    usual, variance = place.settled, place.covariance + _STEADY_LOAD**2
     for at in range(len(vector)):
         entry, there = stream.entries[at], np.isfinite(vector[at])
+        if keeping and entry.settled_rows:
+            slope = entry.covariance / variance
+            entry.base[0], entry.base[1] = entry.kept[0], entry.kept[1]
+            entry.kept[0], entry.kept[1] = entry.settled - slope * usual, slope
         if there:
             entry.settled_rows = min(entry.settled_rows + pace.stride, pace.settled)
-            entry.settled += (vector[at] - entry.settled) * pace.stride / entry.settled_rows
-        if keeping:
-            entry.base, entry.kept = entry.kept, entry.settled
+            share, off = pace.stride / entry.settled_rows, vector[at] - entry.settled
+            entry.settled += share * off
+            entry.covariance = (1 - share) * (entry.covariance + share * off * moved)
+        if recalling:
+            entry.older, entry.recalled = entry.recalled, entry.quick
         if at <= tags:
             offset = min(max(vector[at], -_WILD), _WILD) if there else 0.0
             entry.lately = keep * entry.lately + pace.stride * offset

@@ -36,7 +36,7 @@ def calibrate(
     owners = np.array([each.target or 0 for each in model.statistics])
     residual = np.array([each.target is not None for each in model.statistics])
     own = np.where(residual, np.array(training.targets)[owners], -1)
-    conditions = _conditions(model, training, len(cleaner.tags), own)
+    conditions = _conditions(model, training, cleaner, owners, own)
     calibration = Calibration(
         model.statistics,
         lambda: model.replay(training),
@@ -47,19 +47,28 @@ def calibrate(
         np.where(residual, gauges.residual_limits()[owners], np.inf),
     )
     rule, recent = RULES[request.method.rule].fit(calibration), None
+    if request.largest_shifts and residual.all():
+        most = np.array([request.largest_shifts.get(training.tags[at], np.inf) for at in own])
+        shifts = np.array([rule.reach(at).shift for at in owners])  # of each target's main view
+        rule = rule.narrowed(np.minimum(most / shifts, 1.0))
     if isinstance(rule, BaselineChart) and residual.all():
-        recent = RecentChart.beside(rule, limits.sigmas(calibration))
-    tracker = Tracker.beside(rule, owners, min(count, len(training.targets)), interval)
+        recent = RecentChart.beside(rule, limits.sigmas(calibration), calibration.ranges)
+    tracker = Tracker.beside(rule, count, min(count, len(training.targets)), interval)
     matters = _matters(cleaner, training, conditions.slopes / tracker.units, residual)
     watched = np.isin(range(len(cleaner.reads)), training.targets)
     return Detector(DeadSensors.of(matters, watched, interval), conditions, rule, recent, tracker)
 
 
-def _conditions(model: Model, training: Training, tags: int, own: Integers) -> Conditions:
-    sample: Rows = few_runs(training.sample)
+def _conditions(
+    model: Model, training: Training, cleaner: Cleaner, owners: Integers, own: Integers
+) -> Conditions:
+    sample, tags = few_runs(training.sample), len(cleaner.tags)
     statistics = model.step(model.start(), sample).statistics
     predicted = np.where(own[:, None] >= 0, sample.values[own] - statistics, 0.0)
-    return Conditions.fit(training, sample.values[:tags], predicted, own)
+    inputs = training.inputs[:, :tags].copy()
+    for quantity, used in zip(cleaner.quantities, training.inputs.T[tags:], strict=True):
+        inputs[used] |= np.isin(cleaner.tags, quantity.sources)
+    return Conditions.fit(training, sample.values[:tags], predicted, own, inputs[owners], cleaner.screen.operation.signs["load"][:tags] > 0)
 
 
 def _matters(cleaner: Cleaner, training: Training, slopes: Floats, residual: Flags) -> Flags:

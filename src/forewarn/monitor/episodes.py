@@ -78,7 +78,7 @@ class Diagnostics:
         lines = np.array([self.tags.index(target) for target in self.targets])
         relations, gauges = self.relations, self.gauges
         shape = relations.shape, relations.reach
-        return Frame(self.paces, lines, *shape, gauges.weights, gauges.tolerable)
+        return Frame(self.paces, lines, *shape, gauges.weights, gauges.tolerable, gauges.noise)
 
     @cached_property
     def examiner(self) -> Examiner:
@@ -136,7 +136,8 @@ class Episodes:
         """Carry on an event of which only its id, start, severity and size are known."""
         own = Tally.empty(len(self._stream.entries), len(self._fitted.targets))
         own.totals["rows"], own.totals["peak"] = 1, event.peak_score
-        own.targets[self._fitted.targets.index(event.tag)] = 1, event.deviation, abs(event.deviation), 1
+        own.totals["lead"] = lead = self._fitted.targets.index(event.tag)
+        own.targets[lead] = 1, event.deviation, abs(event.deviation), 1
         self._ids.append(event.id)
         self._keep(number, event.id, event.start, SEVERITIES.index(event.severity), own)
 
@@ -159,13 +160,14 @@ class Episodes:
             yield Update("worsened", now, replace(event, severity=SEVERITIES[reached]))
 
     def _apply(self, change: Records, chunk: Chunk, now: int) -> Iterator[Update]:
-        row, kind, number, last_alarm, relative, factor = change.tolist()
+        row, kind, number, start, last_alarm, relative, factor = change.tolist()
         tallies = [Tally(**each["tally"]) for each in self._open]
         if kind == ledger.OPENED:
             under = tallies[-1] if tallies else None
             own = tally.begin(self._stream, self._fitted.frame, under, relative=relative)
+            own.totals["lead"] = chunk.leading[row]
             own.totals["peak"] = own.targets["lead"][chunk.leading[row]] = chunk.score[row]
-            record = self._keep(number, self._new_id(now), now, 0, own)
+            record = self._keep(number, self._new_id(start), start, 0, own)
             yield Update("opened", now, self._event(record, now, None))
             return
         place = [each["number"] for each in self._open].index(number)

@@ -54,6 +54,8 @@ class Origin:
     absorbed: dict[str, float] = field(default_factory=dict)
     """After `extend` or `rebaseline`, per target: the mean change in its expected value on the
     newly accepted rows, in the tag's unit."""
+    first_shifts: dict[str, float] = field(default_factory=dict)
+    """After `extend`, per target: its smallest shift before the first extension."""
     blunt: dict[str, str] = field(default_factory=dict)
     """Per target that cannot be watched usefully: a sentence that says so, and what is missing."""
     format_1: dict[str, Any] = field(default_factory=dict)
@@ -91,6 +93,11 @@ class Learned:
     @property
     def tags(self) -> tuple[str, ...]:
         return self.cleaner.tags
+
+    @property
+    def charted(self) -> int:
+        """How many lines a scored chunk's assessment has: a target's views count as one."""
+        return min(len(self.model.statistics), len(self.targets))
 
     @cached_property
     def target_lines(self) -> Integers:

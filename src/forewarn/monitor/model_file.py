@@ -50,7 +50,7 @@ def _check_sizes(learned: Learned) -> None:
         learned.conditions.fits(tags, views),
         learned.rule.fits(views),
         not learned.recent or learned.recent.fits(views),
-        learned.tracker.fits(views, targets),
+        learned.tracker.fits(views),
     )
     if not all(fitting):
         raise ValueError("a stage does not fit the rest")
@@ -60,7 +60,7 @@ def _check_sizes(learned: Learned) -> None:
     found = learned.diagnostics
     gauges, knots = len(found.gauges.names), max(found.relations.curves.shape[1], 2)
     require(found, "tags relations.mean relations.scale relations.axis", tags)
-    require(found, "targets", targets)
+    require(found, "targets gauges.noise", targets)
     require(found, "paces", 1)
     require(found, "relations.curves", tags, knots)
     require(found, "relations.changes", tags, tags)

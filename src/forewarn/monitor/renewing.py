@@ -5,6 +5,10 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from forewarn.arrays import Stamps
+from forewarn.detection import settings
+from forewarn.detection.states import ALARM
+from forewarn.diagnosis.wording import amount
 from forewarn.data.clock import time_series
 from forewarn.data.options import ReadOptions
 from forewarn.data.recording import Recording
@@ -15,7 +19,7 @@ from forewarn.monitor.healthy import HealthyRows
 from forewarn.monitor.learned import Learned
 from forewarn.monitor.request import Request
 from forewarn.monitor.sampling import sample_rows
-from forewarn.monitor.scoring import Scorer, require_same_clock
+from forewarn.monitor.scoring import Scorer, require_same_clock, score_chunks
 
 
 def extended(old: Learned, recording: Recording, healthy: Spans, exclude: Spans) -> Learned:
@@ -34,9 +38,13 @@ def extended(old: Learned, recording: Recording, healthy: Spans, exclude: Spans)
     both = Recording.from_frame(frame, units=old.origin.units)
     both.zone, both.timed = old.origin.zone, old.origin.timed
     # The accepted rows may well stand apart from the old ones: that is why they are added.
-    learned = _learn_like(old, HealthyRows.of(both), trusting=True)
+    first = old.origin.first_shifts or {tag: each.shift for tag, each in old.reach.items()}
+    largest = {tag: settings.MOST_BLUNTED * shift for tag, shift in first.items()}
+    learned = _learn_like(old, HealthyRows.of(both), largest)
+    _require_quiet(learned, both, time, largest)
     origin = replace(
         learned.origin,
+        first_shifts=first,
         healthy=merged([*old.origin.healthy, *accepted.cut(accepted.spans)]),
         excluded=merged([*old.origin.excluded, *accepted.cut(accepted.excluded)]),
         suspect=[span for span in old.origin.suspect if not within(time, [span]).any()],
@@ -47,7 +55,7 @@ def extended(old: Learned, recording: Recording, healthy: Spans, exclude: Spans)
 def rebaselined(old: Learned, recording: Recording, healthy: Spans, exclude: Spans) -> Learned:
     """A monitor with the old one's tags and method that has learned from the new rows alone."""
     accepted = _accepted(old, recording, healthy, exclude)
-    return _compared(old, _learn_like(old, accepted, trusting=False), accepted)
+    return _compared(old, _learn_like(old, accepted, None), accepted)
 
 
 def _accepted(old: Learned, recording: Recording, healthy: Spans, exclude: Spans) -> HealthyRows:
@@ -59,8 +67,31 @@ def _accepted(old: Learned, recording: Recording, healthy: Spans, exclude: Spans
     return HealthyRows.of(recording, healthy, exclude)
 
 
-def _learn_like(old: Learned, healthy: HealthyRows, *, trusting: bool) -> Learned:
-    origin = old.origin
+def _require_quiet(
+    learned: Learned, both: Recording, accepted: Stamps, largest: dict[str, float]
+) -> None:
+    """Refuse if limits that were narrowed to keep the sensitivity alarm on healthy rows."""
+    narrowed = [tag for tag, most in largest.items() if tag in learned.reach and learned.reach[tag].shift > 0.999 * most]
+    if not narrowed:
+        return
+    parts = [scored for scored, _ in score_chunks(Scorer(learned), both)]
+    leading = np.concatenate([np.where(each.state == ALARM, each.leading, -1) for each in parts])
+    is_new = np.isin(np.concatenate([each.time for each in parts]), accepted)
+    for tag in narrowed:
+        alarm = leading == learned.targets.index(tag)
+        shares = [alarm[side].mean() for side in (is_new, ~is_new) if side.any()]
+        if max(shares) > settings.MOST_IN_ALARM:
+            size = amount(largest[tag], learned.origin.units.get(tag, ""))
+            raise DataError(
+                f"In these rows '{tag}' differs too much from the healthy ones for one monitor to "
+                f"hold both: it would no longer find a shift of {size}. If the machine has changed "
+                "for good, start again from the new rows with rebaseline (fit --rebaseline)."
+            )
+
+
+def _learn_like(old: Learned, healthy: HealthyRows, largest: dict[str, float] | None) -> Learned:
+    """An extension gives the `largest` shifts that it must find, and trusts all its rows."""
+    origin, trusting = old.origin, largest is not None
     request = Request(
         origin.method,
         old.method,
@@ -69,6 +100,7 @@ def _learn_like(old: Learned, healthy: HealthyRows, *, trusting: bool) -> Learne
         asset=old.asset,
         seed=origin.seed,
         false_events_per_month=origin.false_events_per_month,
+        largest_shifts=largest or {},
     )
     return learn_from(healthy, request, ReadOptions(**origin.read_options), trusting=trusting)
 

@@ -1,7 +1,7 @@
 """What a user asks of `fit`, checked before any data is read."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
@@ -40,6 +40,8 @@ class Request:
     seed: int = 0
     false_events_per_month: float = FALSE_EVENTS_PER_MONTH
     trained: Trained | None = None
+    largest_shifts: Mapping[str, float] = field(default_factory=dict)
+    """Per target: what its smallest shift may be at most. The limits are narrowed to that."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.seed, Integral) or not 0 <= int(self.seed) < 2**31:
@@ -50,8 +52,11 @@ class Request:
 
     @property
     def watched(self) -> tuple[str, ...]:
-        """The named targets, else the asset's. Empty where every tag is watched."""
-        return self.targets or (self.asset.targets if self.asset else ())
+        """The named targets, else the asset's and its tags with a limit. Empty for every tag."""
+        if self.targets or not (self.asset and self.asset.targets):
+            return self.targets
+        limited = (tag for tag in self.asset.inputs if tag in self.asset.limits)
+        return (*self.asset.targets, *limited)
 
     @property
     def uses_physics(self) -> bool:

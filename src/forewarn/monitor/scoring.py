@@ -78,7 +78,7 @@ class Scorer:
         turns = learned.dead_sensors.step(memory["sensors"], rows.time, *found)
         return Screened(rows, cleaned, turns, learned.conditions.beyond(cleaned.rows.values))
 
-    def chart(self, screened: Screened) -> tuple[Screened, Evidence]:
+    def chart(self, screened: Screened) -> tuple[Screened, Floats, Evidence]:
         learned, memory, cleaned = self.learned, self.memory, screened.cleaned
         time, operating = cleaned.rows.time, cleaned.operating
         prediction = learned.model.step(memory["model"], cleaned.rows)
@@ -95,15 +95,16 @@ class Scorer:
         steps = _NO_STEPS
         if learned.recent:
             steps = learned.recent.step(memory["recent"], time, running, assessment.width)
-        found = statistics, prediction.expected, assessment, steps, screened.turns
-        return screened, Evidence(time, operating, strange, *found)
+        load = learned.conditions.load(cleaned.rows.values)
+        found = load, statistics, assessment, steps, screened.turns
+        return screened, prediction.expected, Evidence(time, operating, strange, *found)
 
-    def judge(self, screened: Screened, found: Evidence) -> tuple[Scored, list[Update]]:
+    def judge(self, screened: Screened, expected: Floats, found: Evidence) -> tuple[Scored, list[Update]]:
         learned, rows, cleaned = self.learned, screened.as_read, screened.cleaned.rows.values
         verdicts = learned.tracker.step(self.memory["tracker"], found)
-        expected, assessment = found.expected, found.assessment
+        assessment = found.assessment
         if len(found.statistics) > len(expected):
-            owners = learned.tracker.owners
+            owners = self._owners[:-1]
             expected, assessment = best_views(owners, expected, found.statistics, assessment)
         actual = rows.values.take(learned.target_lines, axis=0)
         leading = self._owners.take(verdicts.leader)
@@ -173,8 +174,8 @@ def score_chunks(scorer: Scorer, recording: Recording) -> Iterator[tuple[Scored,
     reads, done = learned.cleaner.reads, 0
     chunks = ahead(map(scorer.screen, recording.chunks(reads, chunk_rows(len(reads)))))
     with one_blas_thread():
-        for screened, found in ahead(map(scorer.chart, chunks)):
-            yield scorer.judge(screened, found)
+        for screened, expected, found in ahead(map(scorer.chart, chunks)):
+            yield scorer.judge(screened, expected, found)
             done += len(found.time)
             progress.advance("Scoring", done / recording.rows)
 

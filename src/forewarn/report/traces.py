@@ -43,7 +43,7 @@ class LastDay(NamedTuple):
 class Traces:
     def __init__(self, learned: Learned, recording: Recording) -> None:
         self._learned = learned
-        targets, statistics = len(learned.targets), len(learned.model.statistics)
+        targets, statistics = len(learned.targets), learned.charted
         sizes = {
             "state": len(_SHADED),
             "score": 1,

@@ -82,7 +82,7 @@ class Sketch:
         figure.shade("healthy", self._split.train)
         figure.shade("faulty", self._split.faulty)
         averages = 1 + len(learned.targets)
-        limits = averages + len(learned.model.statistics)
+        limits = averages + learned.charted
         for target in shown:
             tag = learned.targets[target]
             lines = [figure.line(1 + target, "Residual", "residual")]
