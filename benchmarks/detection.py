@@ -1,40 +1,79 @@
-"""Sensitivity and false alarms of `auto`, both papers' methods and the open peers.
+"""Sensitivity and false alarms of `auto`, the other methods and the open peers.
 
-    python benchmarks/detection.py DATA [--efd PYTHON] [--methods auto ...] [--parts table ...]
+    python benchmarks/detection.py DATA [--methods auto ...] [--cases SKAB ...] [--efd PYTHON]
 
-DATA is the folder of public data sets, with `assets` beside it. docs/auto.md has the protocols.
+DATA is the folder of public data sets, with `assets` beside it. A method named `elm+evidence` is
+that preset under the default rule, and `presets` stands for all of those. docs/detection.md has the
+protocols. The exit status is 1 if `auto` misses a target.
 """
 
 import argparse
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import detection_cases as cases
+import event_cases
+import long_records
 import numpy as np
+import own_cases
+from detection_targets import misses
 from peers import EFD, PEERS, fit_peer
 
-import forewarn
-from forewarn.arrays import DAY
-from forewarn.simulation.plants import simulate
+from forewarn.monitor.presets import PRESETS
 
-METHODS = ("auto", "sdsae-bp", "cae-hig", *PEERS)
 SEEDS = range(100, 105)
 """None of them was used to choose a default."""
-SHARES = ("false", "fault flagged", "unfamiliar or no data", "false in the healthy run")
+PLANTS = ("heater", "turbine")
+UNDER_DEFAULT_RULE = [f"{name}+evidence" for name in PRESETS if name != "auto"]
+METHODS = ("auto", "sdsae-bp", "cae-hig", *UNDER_DEFAULT_RULE, *PEERS)
+NO_SHARES = ("smallest", "F1", "events a", "false events", "days", "times", "at ")
+"""Figures that begin otherwise are shown as percentages."""
+
+Case = Callable[[cases.Detector, Path], cases.Figures]
 
 
-def ours(**options) -> cases.Detector:
-    def detector(train, target):
-        monitor = forewarn.fit(train, target, **options)
+def coal(protocol, group: str, detector: cases.Detector, data: Path) -> cases.Figures:
+    return protocol(detector, cases.coal_frame(data, group), cases.COAL_GROUPS[group])
 
-        def judge(frame):
-            result = monitor.score(frame)
-            starts = result.samples["time"].search_sorted(result.events["start"])
-            return result.samples["state"].to_numpy(), starts.to_numpy()
 
-        return judge
-
-    return detector
+CASES: dict[str, Case] = {
+    **{name: partial(long_records.long_record, name=name) for name in long_records.RECORDS},
+    "filter fouling": long_records.filter_fouling,
+    **{
+        f"coal {group}, {name}": partial(coal, protocol, group)
+        for group in cases.COAL_GROUPS
+        for name, protocol in (("known range", cases.known_range), ("new range", cases.new_range))
+    },
+    "SKAB": cases.skab,
+    "Tennessee Eastman": cases.tennessee,
+    "Cranfield": cases.cranfield,
+    **{
+        f"simulated {plant}": lambda detector, _, plant=plant: cases.simulated(
+            detector, plant, SEEDS
+        )
+        for plant in PLANTS
+    },
+}
+OWN_CASES: dict[str, Callable[[Path], cases.Figures]] = {
+    **{
+        f"coal {group}, asset file": partial(own_cases.physics, group)
+        for group in cases.COAL_GROUPS
+    },
+    "coal, each tag": own_cases.each_tag,
+    **{
+        f"faults in turn, {plant}": lambda _, plant=plant: event_cases.two_faults(plant, SEEDS)
+        for plant in PLANTS
+    },
+    "stability": lambda data: own_cases.stability(data, SEEDS),
+    **{
+        f"rate, {how}": lambda _, how=how: own_cases.rate(how, SEEDS)
+        for how in own_cases.WAYS_TO_WATCH
+    },
+    "severity": own_cases.severity,
+}
+"""Those that only `auto` takes, as they need asset files, causes or its own settings."""
 
 
 def peer(name: str, efd: str | None) -> cases.Detector:
@@ -44,108 +83,61 @@ def peer(name: str, efd: str | None) -> cases.Detector:
         def judge(frame):
             flags = flag(frame)
             # Flags within ten rows of each other are one event, as under the papers' rule.
-            events = int((np.diff(np.flatnonzero(flags), prepend=-99) > 10).sum())
-            return np.where(flags, "alarm", "normal"), events
+            rows = np.flatnonzero(flags)
+            return np.where(flags, "alarm", "normal"), rows[np.diff(rows, prepend=-99) > 10]
 
         return judge
 
     return detector
 
 
-def figures(detector: cases.Detector, data: Path) -> Iterator[tuple[str, cases.Figures]]:
-    for plant in ("heater", "turbine"):
-        yield f"simulated {plant}", cases.simulated(detector, plant, SEEDS)
-    for group, target in cases.COAL_GROUPS.items():
-        frame = cases.coal_frame(data, group)
-        yield f"coal {group}, known range", cases.known_range(detector, frame, target)
-        yield f"coal {group}, new range", cases.new_range(detector, frame, target)
-    yield "SKAB", cases.skab(detector, data)
-    yield "Tennessee Eastman", cases.tennessee(detector, data)
+def detector_of(name: str, efd: str | None) -> cases.Detector:
+    if name in PEERS:
+        return peer(name, efd)
+    method, _, rule = name.partition("+")
+    return cases.ours(method=method, rule=rule or None)
 
 
-def shown(name: str, value: float) -> str:
-    return f"{value:.1%}" if name in SHARES else "none" if np.isinf(value) else f"{value:.3g}"
+def shown(figure: str, value: float) -> str:
+    if not figure.startswith(NO_SHARES):
+        return f"{value:.1%}"
+    return "none" if np.isinf(value) else f"{value:.3g}"
 
 
-def print_table(header, rows) -> None:
-    for row in (header, ["---"] * len(header), *rows):
-        print("|", " | ".join(row), "|", flush=True)
-    print()
+def print_row(cells) -> None:
+    print("|", " | ".join(cells), "|", flush=True)
 
 
-def table(options) -> None:
-    names = [name for name in options.methods if name != EFD or options.efd]
-    cells: dict[tuple[str, str], list[str]] = {}
-    for name in names:
-        detector = peer(name, options.efd) if name in PEERS else ours(method=name)
-        for case, found in figures(detector, options.data):
-            for figure, value in found.items():
-                cells.setdefault((case, figure), []).append(shown(figure, value))
-    print_table(["case", "figure", *names], [[*key, *row] for key, row in cells.items()])
-
-
-def physics(options) -> None:
-    """The coal unit's new range with an asset file, watching all the asset's targets."""
-    rows = []
-    for group, target in cases.COAL_GROUPS.items():
-        detector = ours(asset=options.data.parent / "assets" / f"{group}.toml")
-        frame = cases.coal_frame(options.data, group)
-        found = cases.new_range(lambda train, _, fit=detector: fit(train, None), frame, target, 10)
-        rows.append([group, *(shown(name, found[name]) for name in ("false", "fault flagged"))])
-    print_table(["coal unit with its asset file", "false", "10 degF flagged"], rows)
-
-
-def other_tags(options) -> None:
-    """Every tag of both coal groups as the target, to see whether the gain carries over."""
-    rows, found = [], {}
-    for method in ("auto", "sdsae-bp"):
-        detector, each = ours(method=method), []
-        for group in cases.COAL_GROUPS:
-            frame = cases.coal_frame(options.data, group)
-            for tag in frame.columns[1:]:
-                known = cases.known_range(detector, frame, tag)
-                new = cases.new_range(detector, frame, tag)
-                each.append((known["smallest shift"], known["false"], new["false"]))
-        found[method] = shifts, known_false, new_false = np.array(each).T
-        ratio = shifts / found["auto"][0]
-        rows.append(
-            [
-                method,
-                f"{np.median(ratio):.1f} ({ratio.min():.1f} to {ratio.max():.1f})",
-                f"{known_false.mean():.1%} ({known_false.max():.1%})",
-                f"{new_false.mean():.1%} ({new_false.max():.1%})",
-            ]
-        )
-    header = ["smallest shift over auto's: median (range)", "false, known range: mean (worst)"]
-    print_table([f"{len(each)} targets", *header, "false, new range"], rows)
-
-
-def rate(_) -> None:
-    """False events per month on simulated plants: 14 days' training, then 60 healthy days."""
-    runs = [
-        simulate(plant, days=74, seed=seed) for plant in ("heater", "turbine") for seed in SEEDS
-    ]
-    rows = []
-    for accepted in (0.1, 0.5, 2, 10):
-        counts = np.zeros(3)
-        for run in runs:
-            rows_a_day = DAY // run.recording.step
-            healthy, later = run.frame[: 14 * rows_a_day], run.frame[14 * rows_a_day :]
-            for column, how in enumerate(({"target": run.target}, {"asset": run.asset}, {})):
-                monitor = forewarn.fit(healthy, false_events_per_month=accepted, **how)
-                counts[column] += monitor.score(later).events.height
-        rows.append([f"{accepted:g}", *(f"{count / (2 * len(runs)):.2f}" for count in counts)])
-    print_table(["accepted", "target named", "asset file", "every tag watched"], rows)
-
-
-PARTS = {"table": table, "physics": physics, "other-tags": other_tags, "rate": rate}
-
-if __name__ == "__main__":
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--efd", help="the Python of EnergyFaultDetector's environment")
-    parser.add_argument("--methods", nargs="+", default=METHODS, choices=METHODS)
-    parser.add_argument("--parts", nargs="+", default=PARTS, choices=PARTS)
-    arguments = parser.parse_args()
-    for part in arguments.parts:
-        PARTS[part](arguments)
+    parser.add_argument("--methods", nargs="+", default=METHODS, choices=[*METHODS, "presets"])
+    parser.add_argument("--cases", nargs="+", default=[""], help="those whose names begin so")
+    given = parser.parse_args()
+    names = [
+        each
+        for name in given.methods
+        for each in (UNDER_DEFAULT_RULE if name == "presets" else [name])
+    ]
+    names = [name for name in names if name != EFD or given.efd]
+    print_row(["case", "figure", *names])
+    print_row(["---"] * (2 + len(names)))
+    missed = []
+    for case in [*CASES, *(OWN_CASES if "auto" in names else ())]:
+        if not case.startswith(tuple(given.cases)):
+            continue
+        if case in CASES:
+            found = {name: CASES[case](detector_of(name, given.efd), given.data) for name in names}
+        else:
+            found = {"auto": OWN_CASES[case](given.data)}
+        for figure in next(iter(found.values())):
+            cells = (shown(figure, found[name][figure]) if name in found else "" for name in names)
+            print_row([case, figure, *cells])
+        missed += misses(case, found.get("auto", {}))
+    print("", *missed, sep="\n")
+    return int(bool(missed))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

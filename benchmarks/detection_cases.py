@@ -33,6 +33,20 @@ FORTNIGHT = 14 * 1440
 LOSSES = {"heater": ("fouling", 0.6), "turbine": ("efficiency-loss", 0.3)}
 
 
+def ours(**options) -> Detector:
+    def detector(train, target):
+        monitor = forewarn.fit(train, target, **options)
+
+        def judge(frame):
+            result = monitor.score(frame)
+            starts = result.samples["time"].search_sorted(result.events["start"])
+            return result.samples["state"].to_numpy(), starts.to_numpy()
+
+        return judge
+
+    return detector
+
+
 def flagged(states: States) -> float:
     return float((states == "alarm").mean())
 

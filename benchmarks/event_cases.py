@@ -28,7 +28,9 @@ def draw_fault(plant: str, monitor, healthy, onset_day: float, random) -> tuple[
         return f"sensor fault in {tag}", Fault("sensor-bias", size, onset, tag=tag)
     name = str(random.choice(list(chosen.faults)))
     cause, low, high = CAUSES[name]
-    return cause, Fault(name, draw(random, low, high), onset, max(int(random.uniform(-2, 2) * DAY), 0))
+    return cause, Fault(
+        name, draw(random, low, high), onset, max(int(random.uniform(-2, 2) * DAY), 0)
+    )
 
 
 def runs(plant: str, seed: int, pairs: int) -> Iterator[tuple[list[str], list[Fault], list[dict]]]:
@@ -47,7 +49,9 @@ def runs(plant: str, seed: int, pairs: int) -> Iterator[tuple[list[str], list[Fa
             cause, fault = draw_fault(plant, monitor, plain.frame, day, random)
             trial = simulate(plant, days=2, seed=seed, faults=[replace(fault, onset=0, ramp=0)])
             moved = (trial.frame.select(*shifts) - twin.select(*shifts)).mean()
-            if cause not in (other, OPPOSITES.get(other)) and any(abs(moved[tag][0]) > CLEAR * shifts[tag] for tag in shifts):
+            if cause not in (other, OPPOSITES.get(other)) and any(
+                abs(moved[tag][0]) > CLEAR * shifts[tag] for tag in shifts
+            ):
                 return cause, fault
 
     for _ in range(pairs):

@@ -109,7 +109,9 @@ def test_a_lasting_bias_does_not_hide_a_later_fault(fault, cause):
 
 
 def test_an_older_fault_that_goes_on_growing_is_graded_on():
-    run = heater(Fault("fouling", 0.6, 15 * DAY, 25 * DAY), bias(4, 21, "drain_temperature"), days=40)
+    run = heater(
+        Fault("fouling", 0.6, 15 * DAY, 25 * DAY), bias(4, 21, "drain_temperature"), days=40
+    )
     fouling, sensor = events_of(run)
     assert (fouling["cause"], sensor["cause"]) == ("fouling", "sensor fault in drain_temperature")
     assert abs(fouling["present_deviation"]) > 3 * abs(fouling["deviation"])

@@ -50,7 +50,10 @@ def review(ledger: Ledger, changes: Records, row: int, rules: Records, limits: F
     for at in range(len(lines)):
         line, foreseen, error = lines[at], at_load(ledger.fit[at], load), 0.0
         if 2 * line.rows > rules.block:
-            error, tolerances[at] = line.total / line.rows - foreseen, limits[at] * line.widths / line.rows
+            error, tolerances[at] = (
+                line.total / line.rows - foreseen,
+                limits[at] * line.widths / line.rows,
+            )
             # A level that has lately moved may stop or go on.
             moved = 2 * abs(at_load(ledger.fit[at], clock.usual_load) - line.earlier)
             own = max(scatters * line.scatter, rules.least_step * abs(foreseen - line.floor), moved)
@@ -67,7 +70,9 @@ def review(ledger: Ledger, changes: Records, row: int, rules: Records, limits: F
         clock.usual_load += (load - clock.usual_load) / min(clock.blocks, 2 * rules.memory)
         for at in range(len(lines)):
             gain = 1.0 if clock.blocks <= _STEP_BLOCKS else 1 / (2 * rules.memory)
-            lines[at].earlier += gain * (at_load(ledger.fit[at], clock.usual_load) - lines[at].earlier)
+            lines[at].earlier += gain * (
+                at_load(ledger.fit[at], clock.usual_load) - lines[at].earlier
+            )
         _look_for_drift(ledger, changes, row, rules, tolerances)
     elif clock.breaks >= _STEP_BLOCKS:
         if flat:
@@ -166,7 +171,9 @@ def _leftover(
     for at in range(len(moved)):
         level = at_load(ledger.shapes[place, at], load)
         # The error in a shape grows with it.
-        allowed = np.hypot(_TWO_LEVELS * tolerances[at], rules.least_step * level) * max(1 + growth, 1.0)
+        allowed = np.hypot(_TWO_LEVELS * tolerances[at], rules.least_step * level) * max(
+            1 + growth, 1.0
+        )
         left = moved[at] - growth * level
         if abs(left) > misfit * allowed:
             misfit, lead, limit = abs(left) / allowed, at, np.copysign(allowed, left)

@@ -65,7 +65,9 @@ class BaselineChart(Rule):
         on_delay = int(max(on_delay, settings.ON_DELAY_ROWS * interval))
         noise_scale = max(scales[STEADY], settings.NOISE_ROWS)
         # A spike that is over within the on-delay takes no EWMA more than half way to its limit.
-        *clips, noise_clip = np.maximum([*scales, noise_scale] / np.float64(2 * on_delay / interval), settings.CLIP)
+        *clips, noise_clip = np.maximum(
+            [*scales, noise_scale] / np.float64(2 * on_delay / interval), settings.CLIP
+        )
         shared = settings.ERRORS, clips, settings.UNFAMILIAR_WIDTH
         rules = np.array([(interval, scales, noise_scale, noise_clip, *shared)], _RULES)
 
@@ -74,9 +76,10 @@ class BaselineChart(Rule):
         own["centre"], own["moving_range"] = spreads.centre, spreads.moving_range
         own["one_sided"] = [not each.two_sided for each in calibration.statistics]
         own["limits"] = limits.control_limits(calibration, spreads)
-        own["noise"] = limits.noise_limits(calibration, spreads, own["limits"][:, 0])
+        own["noise"] = limits.noise_limits(calibration, spreads, own["limits"][:, SLOW])
         own["apart"] = settings.APART * spreads.differences
-        far = settings.FAR * calibration.ranges * (1 + limits.octaves(calibration))
+        # A shorter span has seen less of the range.
+        far = calibration.ranges * (1 + limits.unseen_time(calibration))
         own["ceiling"] = np.minimum(far, calibration.user_limits)
 
         usual = np.sqrt(own["limits"] ** 2 + settings.ERRORS**2 * spreads.variance[:, None])

@@ -27,7 +27,9 @@ class Conditions:
     """Per statistic: the standard error beyond the range, as a share of the change predicted."""
     own: Integers
     """Per statistic: the tag that it is the residual of, or -1."""
+    leverage_share: float
     load_steps: Floats
+    """Per tag: one over its standard deviation if it follows the load, else 0."""
     load_terms: Floats
     """(2, tags): the healthy means, and the weights of their first principal component."""
     unwatched: Integers
@@ -41,10 +43,17 @@ class Conditions:
 
     @classmethod
     def fit(
-        cls, training: Training, sample: Floats, predicted: Floats, own: Integers, inputs: Flags, loads: Flags
+        cls,
+        training: Training,
+        sample: Floats,
+        predicted: Floats,
+        own: Integers,
+        inputs: Flags,
+        loads: Flags,
     ) -> Self:
         """`sample` holds healthy rows of the measured tags, and `predicted` each statistic's
-        prediction on them. `inputs` is (statistics, tags): what each prediction rests on."""
+        prediction on them. `inputs` is (statistics, tags): what each prediction rests on.
+        `loads` marks the tags that follow the load."""
         tags = len(sample)
         mean, scale = training.mean[:tags], training.scale[:tags]
         low, high = np.nanquantile(thinned(training.sample.values[:tags]), settings.RANGE, axis=1)
@@ -56,19 +65,35 @@ class Conditions:
         pulls = standard @ np.where(known, predicted - centre[:, None], 0).T / standard.shape[1]
         slopes = _slopes(covariance, pulls, inputs) / scale[:, None]
         explained = np.isin(own, np.compress(training.explained, training.targets))
-        distrust = settings.EXTRAPOLATION * np.where(explained, settings.WITH_PHYSICS, 1.0)
+        physics = np.where(explained, settings.WITH_PHYSICS, 1.0)
+        distrust, share = settings.EXTRAPOLATION * physics, settings.LEVERAGE * physics.min() ** 2
         unwatched = np.setdiff1d(np.flatnonzero(inputs.any(axis=0)), training.targets)
         components = _components(covariance[np.ix_(unwatched, unwatched)])
         standardising = mean[unwatched], scale[unwatched]
-        among, load_terms = unwatched if len(unwatched) else np.arange(tags), np.stack([mean, 0 * mean])
+        among, load_terms = (
+            unwatched if len(unwatched) else np.arange(tags),
+            np.stack([mean, 0 * mean]),
+        )
         variances, axes = np.linalg.eigh(covariance[np.ix_(among, among)])
         load_terms[1, among] = axes[:, -1] / scale[among] / np.sqrt(max(variances[-1], 1e-9))
-        return cls(low, high, slopes, distrust, own, loads / scale, load_terms, unwatched, *standardising, *components)
+        return cls(
+            low,
+            high,
+            slopes,
+            distrust,
+            own,
+            share,
+            loads / scale,
+            load_terms,
+            unwatched,
+            *standardising,
+            *components,
+        )
 
     def fits(self, tags: int, statistics: int) -> bool:
         """Whether the arrays have the sizes that the compiled loops trust."""
         return bool(
-            self.low.shape == self.high.shape == (tags,)
+            self.low.shape == self.high.shape == self.load_steps.shape == (tags,)
             and self.load_terms.shape == (2, tags)
             and self.slopes.shape == (tags, statistics)
             and self.distrust.shape == self.own.shape == (statistics,)
@@ -81,17 +106,17 @@ class Conditions:
     def interval(self, values: Floats, errors: Floats | None, prediction: Prediction) -> Interval:
         """`values` begins with the measured tags, and `errors` holds their standard errors."""
         beyond = self.low, self.high, self.slopes, self.load_steps, self.distrust
-        variance, excursion = _extrapolation(values, *beyond, settings.CANCELLING, settings.UNW)
+        variance, excursion = _extrapolation(
+            values, *beyond, settings.CANCELLING, settings.LONE_TAG
+        )
         if prediction.variance is not None:
             variance += prediction.variance
         if errors is not None:
             gains = self.slopes**2 + (np.arange(len(errors))[:, None] == self.own)
             variance += gains.T @ errors**2
         components = self.unwatched, self.mean, self.scale, self.axes, self.weights
-        leverage = _leverage(values, *components)
-        leverage = np.maximum(leverage, 1 + settings.LEV2 * excursion**2)
-        leverage = 1 + (leverage - 1) * settings.LEV * (self.distrust.min() / settings.EXTRAPOLATION) ** 2
-        return Interval(leverage, variance)
+        shares = settings.LOAD_LEVERAGE, self.leverage_share
+        return Interval(_leverage(values, *components, excursion, *shares), variance)
 
     def load(self, values: Floats) -> Floats:
         """Per row, in standard units: in a power plant the inputs mostly follow the load."""
@@ -114,7 +139,9 @@ def _slopes(covariance: Floats, pulls: Floats, inputs: Flags) -> Floats:
             slopes[used, at] = np.linalg.solve(covariance[np.ix_(used, used)], pulls[used, at])
         else:  # With few tags to do without, the block inverse is far less work.
             without = precision[:, ~used]
-            slopes[:, at] = on_all[:, at] - without @ np.linalg.solve(without[~used], on_all[~used, at])
+            slopes[:, at] = on_all[:, at] - without @ np.linalg.solve(
+                without[~used], on_all[~used, at]
+            )
     return slopes
 
 
@@ -183,7 +210,15 @@ def _extrapolation(
 
 @kernel
 def _leverage(
-    values: Floats, unwatched: Integers, mean: Floats, scale: Floats, axes: Floats, weights: Floats
+    values: Floats,
+    unwatched: Integers,
+    mean: Floats,
+    scale: Floats,
+    axes: Floats,
+    weights: Floats,
+    excursion: Floats,
+    per_excursion: float,
+    share: float,
 ) -> Floats:
     tags, rows = len(unwatched), values.shape[1]
     standard, missing = np.empty((tags, rows)), 0
@@ -217,5 +252,5 @@ def _leverage(
             leverage[row] += weight * component[row] ** 2
             component[row] = 0.0
     for row in range(rows):
-        leverage[row] = max(leverage[row], 1.0)
+        leverage[row] = 1 + share * max(leverage[row] - 1, per_excursion * excursion[row] ** 2)
     return leverage

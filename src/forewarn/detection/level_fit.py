@@ -32,8 +32,12 @@ def foresee(ledger: Ledger, rules: Records, load: float) -> tuple[Floats, float]
     # Random walks of these sizes give the terms about the wanted memory, and the trends twice that.
     pulls = np.empty(TERMS)
     for term in range(TERMS):
-        covariance[term, term] += rules.memory**-2 / 4**term if term < SHAPE else (2 * rules.memory) ** -4
-        pulls[term] = covariance[term, 0] + load * (covariance[term, 1] + load * covariance[term, 2])
+        covariance[term, term] += (
+            rules.memory**-2 / 4**term if term < SHAPE else (2 * rules.memory) ** -4
+        )
+        pulls[term] = covariance[term, 0] + load * (
+            covariance[term, 1] + load * covariance[term, 2]
+        )
     return pulls, np.sqrt(1 + pulls[0] + load * (pulls[1] + load * pulls[2]))
 
 

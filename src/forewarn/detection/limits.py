@@ -69,46 +69,46 @@ def measure(calibration: Calibration, scales: Floats) -> Spreads:
 
 
 def sigmas(calibration: Calibration) -> float:
-    """The limit in standard deviations. A normal tail falls as exp(-z^2 / 2), and the accepted
-    false events are shared among the targets."""
-    times_rarer = settings.USUAL_RATE / calibration.false_events_per_month * _targets(calibration) ** settings.U
+    """The limit in standard deviations. A normal tail falls as exp(-z^2 / 2)."""
+    times_rarer = settings.USUAL_RATE / calibration.false_events_per_month
+    times_rarer *= _targets(calibration) ** settings.SHARING
     return float(np.sqrt(max(settings.SIGMAS**2 + 2 * np.log(times_rarer), 1.0)))
 
 
-def octaves(calibration: Calibration) -> float:
-    """The e-folds of time between the healthy span and the wait for one target's false event."""
-    wait = MONTH / calibration.false_events_per_month * _targets(calibration) ** settings.ZN
+def unseen_time(calibration: Calibration) -> float:
+    """The e-folds of time between the healthy span and the wait for a false event."""
+    wait = MONTH / calibration.false_events_per_month
     return float(np.log1p(wait / (calibration.rows * calibration.interval)))
 
 
 def control_limits(calibration: Calibration, spreads: Spreads) -> Floats:
     """(statistics, scales).
 
-    Sensors and surroundings wander about as much in each octave of time, so a short span shows
-    only part of it. A residual that merely drifted through the span may go on drifting.
+    Sensors and surroundings wander about as much in each e-fold of time, so a short span shows
+    only part of it.
     """
-    unseen = octaves(calibration)
-    growth = settings.WANDER * unseen
-    growth += settings.BL * (4.5 * spreads.averages[:, -1] / calibration.ranges) ** 2
-    wander = growth * spreads.averages[:, -1] ** (1 - settings.MIX) * spreads.averages[:, -2] ** settings.MIX
     steady, slow = spreads.averages[:, -2:].T
-    wander = np.hypot(wander, settings.W2 * np.log(_targets(calibration)) * np.sqrt(np.maximum(slow**2 - settings.W3 * steady**2, 0)))
+    unexplained = settings.UNEXPLAINED * (slow / calibration.ranges) ** 2
+    wander = (settings.WANDER * unseen_time(calibration) + unexplained) * steady
     tails = np.geomspace(settings.HEAVY_TAILS, 1, spreads.averages.shape[1])
     limits: Floats = sigmas(calibration) * np.hypot(tails * spreads.averages, wander[:, None])
-    limits[:, -1] *= _targets(calibration) ** settings.SLOWN
-    # Where tails are heavier than normal, the peaks that recur in health show it.
+    # Single rows are left to the on-delay, and a faster average never has the tighter limit.
     limits[:, 1:] = np.maximum(limits, _peak_margin(calibration) * spreads.peaks)[:, 1:]
     return np.maximum.accumulate(limits[:, ::-1], axis=1)[:, ::-1] + _TINY
 
 
-def noise_limits(calibration: Calibration, spreads: Spreads, row_limits: Floats) -> Floats:
-    """Per statistic: by how much the EWMA of its moving range may exceed the healthy mean."""
+def noise_limits(calibration: Calibration, spreads: Spreads, slowest: Floats) -> Floats:
+    """Per statistic: by how much the EWMA of its moving range may exceed the healthy mean.
+
+    It must at least double, and be no trifle beside the limit on the `slowest` EWMA.
+    """
     recurring = _peak_margin(calibration) * (spreads.range_peak - spreads.moving_range)
-    return np.maximum(settings.NOISE * row_limits, settings.NP * recurring)
+    return np.asarray(np.max([spreads.moving_range, slowest, recurring], axis=0))
 
 
 def _peak_margin(calibration: Calibration) -> float:
-    return settings.PEAK_MARGIN * sigmas(calibration) / settings.SIGMAS
+    """Peaks have an exponential tail, so the margin on them grows with the square of z."""
+    return settings.PEAK_MARGIN * (sigmas(calibration) / settings.SIGMAS) ** 2
 
 
 def _targets(calibration: Calibration) -> int:

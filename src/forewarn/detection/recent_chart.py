@@ -34,14 +34,17 @@ _RULES = np.dtype(
         ("calm", np.float64),
         ("sigmas", np.float64),
         ("release", np.float64),
-        ("wpow", np.float64),
     ]
 )
 _LIMITS = np.dtype([("first", np.float64), ("least", np.float64), ("row", np.float64)])
+"""The limit at the start, the least that it may become, and the baseline's on a single row."""
 _CHART = np.dtype(
     [
         ("stamp", np.int64),
         ("level", np.float64),
+        ("expected", np.float64),  # the mean prediction over the same rows
+        ("variance", np.float64),  # of the predictions about that, and with the residual
+        ("covariance", np.float64),
         ("width", np.float64),  # of the baseline's interval, while the level was learned
         ("rows", np.float64),  # that the level rests on
         ("error", np.float64),  # the EWMA of residual less level, over the width
@@ -67,7 +70,7 @@ class RecentChart:
 
     @classmethod
     def beside(cls, baseline: BaselineChart, sigmas: float, ranges: Floats) -> Self:
-        """`sigmas` is the baseline's limit in standard deviations."""
+        """`sigmas` is the baseline's limit in standard deviations, and `ranges` its targets'."""
         interval, scale = int(baseline.rules["interval"][0]), baseline.rules["scales"][0, STEADY]
 
         def rows(duration: float, fewest: float) -> float:
@@ -76,7 +79,7 @@ class RecentChart:
         rules = (
             interval,
             scale,
-            settings.CONFIRMING * baseline.on_delay // interval,
+            max(settings.CONFIRMING * scale, 2 * baseline.on_delay // interval),
             rows(*settings.SETTLING),
             max(rows(*settings.LEVEL_MEMORY), settings.CALM_SCALES * scale),
             rows(*settings.SPREAD_MEMORY),
@@ -84,11 +87,12 @@ class RecentChart:
             settings.CALM_SCALES * scale,
             sigmas * settings.STEP_MARGIN / _MEAN_SIZE,
             settings.STEP_RELEASE,
-            settings.WPOW,
         )
         limits, healthy = np.zeros(len(baseline.limits), _LIMITS), baseline.limits["limits"]
         limits["first"], limits["row"] = healthy[:, STEADY] * settings.STEP_MARGIN, healthy[:, 0]
-        limits["least"] = np.minimum(settings.LS2 * healthy[:, SLOW], settings.LEAST_STEP * ranges)
+        limits["least"] = np.minimum(
+            settings.LEAST_STEP * healthy[:, SLOW], settings.LEAST_STEP_OF_RANGE * ranges
+        )
         return cls(np.array([rules], _RULES), limits)
 
     def fits(self, statistics: int) -> bool:
@@ -102,12 +106,16 @@ class RecentChart:
         charts["spread_rows"], charts["width"] = self.rules["prior"], 1.0
         return {"charts": charts}
 
-    def step(self, memory: Memory, time: Stamps, statistics: Floats, width: Floats) -> Records:
-        """The steps confirmed in these rows, in time order."""
+    def step(
+        self, memory: Memory, time: Stamps, statistics: Floats, readings: Floats, width: Floats
+    ) -> Records:
+        """The steps confirmed in these rows, in time order. Each array is (statistics, rows)."""
         # At most one step is confirmed in each such stretch of rows.
         room = len(statistics) * (len(time) // max(int(self.rules["confirming"][0]), 1) + 1)
         steps = np.empty(room, STEP)
-        count = _follow(time, statistics, width, self.rules, self.limits, memory["charts"], steps)
+        count = _follow(
+            time, statistics, readings, width, self.rules, self.limits, memory["charts"], steps
+        )
         steps = steps[:count]
         return steps[np.argsort(steps["row"], kind="stable")] if count > 1 else steps
 
@@ -116,6 +124,7 @@ class RecentChart:
 def _follow(
     time: Stamps,
     statistics: Floats,
+    readings: Floats,
     widths: Floats,
     all_rules: Records,
     all_limits: Records,
@@ -130,16 +139,20 @@ def _follow(
             value = statistics[at, row]
             if np.isnan(value + widths[at, row]):
                 continue
+            # The baseline's slopes may be wrong here, so the residual is regressed on the prediction.
+            off = readings[at, row] - value - chart.expected
+            trend = off * chart.covariance / (chart.variance + own.least**2)
+            value -= trend
             absent = abs(time[row] - chart.stamp) / rules.interval - 1
             if absent > 0.5:
                 chart.error *= np.exp(-absent / rules.scale)
                 chart.rows *= np.exp(-absent / rules.level_memory)
             chart.stamp = time[row]
-            width = max(widths[at, row], chart.width) ** rules.wpow
+            width = max(widths[at, row], chart.width)
             limit = max(rules.sigmas * chart.spread, own.least / width)
             if chart.rows < rules.calm:  # too few for a level to compare with
                 chart.error, chart.over, chart.raised = 0.0, 0, False
-                _learn(chart, rules, value, widths[at, row])
+                _learn(chart, rules, value + trend, off, widths[at, row])
                 continue
             most = max(own.row, 3 * limit) * width
             error = min(max(value - chart.level, -most), most)
@@ -151,11 +164,13 @@ def _follow(
             else:
                 chart.restless += 1
             if not chart.raised:
-                holds = size > limit and error * np.sign(chart.error) > rules.release * limit * width
+                holds = (
+                    size > limit and error * np.sign(chart.error) > rules.release * limit * width
+                )
                 chart.over = max(chart.over + (1 if holds else -1), 0)
                 if not chart.over:
                     chart.count, chart.total = 0, 0.0
-                    _learn(chart, rules, chart.level + error, widths[at, row])
+                    _learn(chart, rules, chart.level + error + trend, off, widths[at, row])
                     chart.spread_rows = min(chart.spread_rows + 1, rules.spread_memory)
                     chart.spread += (min(size, limit) - chart.spread) / chart.spread_rows
                     continue
@@ -178,9 +193,13 @@ def _follow(
 
 
 @kernel
-def _learn(chart: Records, rules: Records, value: float, width: float) -> None:
+def _learn(chart: Records, rules: Records, value: float, off: float, width: float) -> None:
     chart.rows = min(chart.rows + 1, rules.level_memory)
     share = 1 / chart.rows
+    slow = (1 - share) / chart.spread_rows
+    chart.variance += slow * (off**2 - chart.variance)
+    chart.covariance += slow * (off * (value - chart.level) - chart.covariance)
+    chart.expected += share * off
     chart.level += share * (value - chart.level)
     chart.width += share * (width - chart.width)
 

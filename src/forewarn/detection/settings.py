@@ -87,65 +87,130 @@ RAMP_HOLD, RAMP_HOLD_ROWS = 10 * MINUTE, 2
 LONGEST_WARMING = 2 * HOUR
 """A machine warms for as long as it was off, up to this, and for as long as it runs up."""
 
-# Prediction interval
+# The prediction interval. benchmarks/settings_study.py shows what each number here and under
+# the next three headings does to each data set.
 
 RANGE = (0.002, 0.998)
-ERRORS = 3.0
-EXTRAPOLATION = 0.3
-CANCELLING = 0.53
-WITH_PHYSICS = 0.3
-LEVERAGE_FLOOR = 0.3
+"""The quantiles that bound a tag's healthy range."""
 NEW_MARGIN = 0.15
+"""Of that range: how far beyond it a reading is a new condition."""
 UNFAMILIAR_WIDTH = 5.0
+"""At a new condition, an interval this many times the healthy one makes the row unfamiliar. That is
+6% of the gas turbine's rows, and about 60% of the coal unit's new range."""
+ERRORS = 3.0
+"""The standard errors of a prediction that a limit makes room for."""
+EXTRAPOLATION = 0.28
+"""The standard error beyond the healthy range, as a share of the change predicted there. The coal
+unit's new range and the gas turbine's part loads need it."""
+CANCELLING = 0.45
+"""The part of it that is taken of the changes' sizes, since inputs that cancel may cease to."""
+LONE_TAG = 0.65
+"""What is left of it unless most load tags agree. A tag beyond its range alone may be the fault."""
+WITH_PHYSICS = 0.3
+"""What is left of it, and of the leverage, where physics gives a first estimate. With more, the
+coal unit's new range hides 10 degF."""
+LEVERAGE, LEVERAGE_FLOOR = 0.75, 0.25
+"""The share of the excess leverage that counts, and the variance added to each of its components,
+in standard units. Without leverage the wind turbine alarms all summer; without the floor a biased
+input would widen the very limit that should find it."""
+LOAD_LEVERAGE = 0.6
+"""Leverage per squared standard deviation of the load beyond its range. With every tag watched
+there is no other, and the coal turbine's reheat temperature droops at low load."""
 WARM_UP_MARGIN, LONGEST_SETTLING = 1.5, 6 * HOUR
+"""After a stop, limits widen by this many times the residual left at the restart. That fades over
+as long as the stop lasted, up to this."""
 
-# Limits
+# Control limits
+
 USUAL, WILD, WINSORISED = 0.9, 2.0, 0.98
-SIGMAS, USUAL_RATE = 4.0, 0.5
-ZN = 0.14
-WANDER = 0.168
-HEAVY_TAILS = 1.85
+"""A healthy residual is cut off at `WILD` times its `USUAL` quantile, and its averages at the last
+quantile, so that a few bad rows set no limit."""
+SIGMAS, USUAL_RATE = 3.65, 0.5
+"""The limit on the slowest EWMA in standard deviations, for one target at this many false events a
+month."""
+HEAVY_TAILS = 2.0
+"""The factor on that for a single row. Slower averages are nearer to normal."""
+SHARING = 2.0
+"""A target's share of the false events falls with this power of the number of targets. At 1, which
+holds for normal tails, the simulated plants have three times the accepted rate."""
+WANDER = 0.145
+"""Wander that the healthy span cannot show, per e-fold of time, in RMS values of the steady EWMA.
+The short records of SKAB and Cranfield need it."""
+UNEXPLAINED = 73.0
+"""Further wander, times the square of the slow EWMA's RMS over the target's range. What the inputs
+hardly explain has another driver, such as the transformer's weather."""
+STRETCHES, RECURRING, PEAK_MARGIN = 16, 4, 1.95
+"""A limit is at least this many times the peak that an EWMA reaches in `RECURRING` of as many
+stretches of the healthy span. The simulated turbine's valve position has such peaks at full load."""
 BLUNT = 0.75
-BL = 2.3
-W2, W3, SLOWN = 0.0, 0.3, 0.0
-LS2, LEV2 = 1.0, 1.0
-UNW, WPOW, NP, LEV = 0.5, 0.67, 1.0, 0.73
-BLOCK = 30 * MINUTE, 3
-FIT_MEMORY = 12 * HOUR, 8
-LEAST_CHANGE = 0.15
-MIX, U = 0.75, 1.75
-STRETCHES, RECURRING, PEAK_MARGIN = 16, 4, 1.7
-FAR = 1.0
+"""Of a target's healthy range: with a smallest shift above it, the target is not usefully watched."""
+MOST_BLUNTED, MOST_IN_ALARM = 1.5, 0.1
+"""Extensions may raise a smallest shift to this many times the first. One is refused if that leaves
+more than this share of the old or the new rows in alarm."""
 
-# Baseline
-SLOWEST_SHARE, SLOWEST, SLOWEST_FLOOR, SLOWEST_ROWS = 1 / 12, 8 * HOUR, 16 * HOUR, (4, 16)
+# The charts. A pair is a duration, and the fewest rows that it may be.
+
+SLOWEST_SHARE, SLOWEST = 1 / 12, 8 * HOUR
+"""The slowest EWMA's time constant: this share of the healthy span, up to this."""
+SLOWEST_FLOOR, SLOWEST_ROWS = 16 * HOUR, (4, 16)
+"""It is at least as many rows as fill this time, kept between these two numbers."""
 ON_DELAY_SHARE, ON_DELAY, ON_DELAY_ROWS = 1 / 1000, 10 * MINUTE, 3
+"""The on-delay: this share of the healthy span, up to this, and at least this many rows."""
 CLIP = 2.0
-APART = 5.0
-NOISE, NOISE_ROWS = 0.27, 24
+"""In limits: the least at which one row is cut off before it enters an EWMA."""
+APART = 4.5
+"""An EWMA that exceeds the next faster one by this many healthy RMS values starts afresh. So an
+alarm ends with its fault, as SKAB's labels do."""
+NOISE_ROWS = 16
+"""The fewest rows in the EWMA of the moving range, which finds Tennessee Eastman's noise faults."""
 RELEASE, COLLAPSE = 0.4, 0.125
-
-# Recent
-CONFIRMING = 2
-SETTLING = 6 * HOUR, 12
+"""The deadband: an alarm ends below this score, or below 1 and this share of its peak. The gas
+turbine's clogging filter sinks this far in the heat of summer."""
+STEP_MARGIN = 1.15
+"""The recent chart's limit in standard deviations of its own errors, over the baseline's."""
+LEAST_STEP, LEAST_STEP_OF_RANGE = 0.55, 0.3
+"""It is at least this share of the baseline's limit, or of the target's range if that is less."""
+STEP_RELEASE = 0.5
+"""Of that limit: a level within it is calm."""
+CALM_SCALES, CONFIRMING = 4, 1.4
+"""In time constants of the steady EWMA: the calm before a step, and how long it must stay."""
 LEVEL_MEMORY = 2 * DAY, 30
 SPREAD_MEMORY = 21 * DAY, 90
-FIRST_SPREAD = 2 * DAY, 10
-CALM_SCALES = 4
-STEP_MARGIN = 0.92
-STEP_RELEASE = 0.5
-LEAST_STEP = 0.25
+FIRST_SPREAD = 2 * DAY, 3
+"""How long the recent chart remembers its level, and its errors and slope; and what the baseline's
+limit counts for at the start."""
 STEP_HOLD = 7 * DAY, 14
+"""A step that stays within the baseline's limits is in alarm for this long."""
 
 # Events
+
 OFF_DELAY, WEAK_OFF_DELAY = 5, 2 * DAY
+"""An event ends after this many on-delays without alarm, or this time over the square of its peak
+score: a weak fault may show at some loads only."""
 PAPERS_WAIT = 10, 300
+"""Under the papers' rule it ends after a tenth of its age, kept between these numbers of rows."""
+SETTLING = 6 * HOUR, 12
+"""An event's first hours are all its own, and a step that stays this long is a new level."""
+BLOCK = 30 * MINUTE, 3
+FIT_MEMORY = 12 * HOUR, 8
+"""Under an open event, levels are taken over such blocks, and fitted over this time or as many
+blocks. That sees the day's loads."""
+SCATTERS, LEAST_CHANGE = 7.0, 0.15
+"""A block is news beyond this many of the fit's mean errors, and this share of the level. With
+less, simulated faults that swing with the load split into several events."""
+LEEWAY = 0.3
+"""Two levels within this share of each other are alike."""
 SIZE_MEMORY = DAY, 8
-LEEWAY, SCATTERS = 0.3, 7.0
+"""The time before a later event from which its size is measured."""
 DEAD_DELAY = 30 * MINUTE, 6
+"""A sensor is dead for this long before that is an event, and alive as long before it ends."""
 LEAST_PULL = 0.1
+"""A dead input matters if a standard deviation of it moves a prediction by this many limits."""
 BLIP = HOUR, 6
+"""A shorter event stays low, whatever its size."""
 GRADES = (0.5, 1.0, 2.0)
+"""The shares of the tolerable at which the severities after the first begin."""
 TOLERABLE_LOSS = 0.5
+"""In percent of the heat rate."""
 TOLERABLE_SHIFTS = 4.0
-MOST_BLUNTED, MOST_IN_ALARM = 1.5, 0.1
+"""Where a tag's unit is unknown, at least this many smallest shifts are tolerable."""

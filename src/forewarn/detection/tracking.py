@@ -214,7 +214,7 @@ def _track(
                 levels[at], width[at] = statistics[at, row] / units[at], widths[at, row]
             _follow(book, rules, levels, width)
             _raise(book, changes, row, rules, raised, leader if any_on else -1)
-            if step >= 0 and not clock.open:
+            if step >= 0 and not any_on:
                 _raise_step(book, changes, row, rules, steps[step], units[steps[step].statistic])
             if clock.open and 0 < rules.block <= clock.block_rows:
                 review(book, changes, row, rules, limits[1])
@@ -275,11 +275,16 @@ def _raise(book: Ledger, changes: Records, row: int, rules: Records, raised: int
 def _raise_step(
     book: Ledger, changes: Records, row: int, rules: Records, step: Records, unit: float
 ) -> None:
-    """Open an event for a step of the recent chart, unless it is the end of the last event."""
+    """Open an event for a step of the recent chart, unless it is the end of another."""
     clock, line = book.clocks[0], book.lines[step.statistic]
-    if clock.stamp - clock.closed > rules.settling:
-        line.floor, line.level = step.before / unit, (step.before + step.size) / unit
-        limit = np.copysign(step.limit / unit, step.size)
+    before, after, limit = step.before / unit, (step.before + step.size) / unit, step.limit / unit
+    ended = clock.stamp - clock.closed < rules.settling
+    # An event that only waits for its alarm gives way to a step past its floor, to the other side.
+    past = (line.floor - after) * np.sign(line.mean) > rules.step_release * limit
+    if clock.open == 1 and book.events[0].quiet and past:
+        close_event(book, changes, row, CLEARED, 0)
+    if not (clock.open or ended):
+        line.floor, line.level, limit = before, after, np.copysign(limit, step.size)
         open_event(book, changes, row, clock.stamp, step.statistic, limit, rules.hold)
 
 

@@ -46,7 +46,9 @@ def _fade(
     for row in range(len(time)):
         passed = time[row] - stop.stamp
         if operating[row] == OFF or operating[row] == WARMING:
-            stop.length = min(stop.length + passed if stop.was_off else max(stop.length, 1), longest)
+            stop.length = min(
+                stop.length + passed if stop.was_off else max(stop.length, 1), longest
+            )
             stop.stamp = time[row]
             for at in range(len(left)):
                 size = abs(statistics[at, row])

@@ -40,7 +40,9 @@ class Examiner:
     def _diagnoser(self) -> Diagnoser:
         return Diagnoser(self._relations, self._tags, self._units, self._asset)
 
-    def examine(self, own: Tally, stream: Stream, now: int | None, *, young: bool) -> dict[str, Any]:
+    def examine(
+        self, own: Tally, stream: Stream, now: int | None, *, young: bool
+    ) -> dict[str, Any]:
         """Fields of an `Event`. An open one has a `now`, and a `young` one few rows of its own."""
         lead = int(own.totals["lead"][0])
         tag, found = self._targets[lead], self._findings(own, stream, lead, now, young)

@@ -39,9 +39,7 @@ PACE = np.dtype(
         ("lag", np.int64),  # and the least by which a base precedes its event
     ]
 )
-_CLOCK = np.dtype(
-    [("wait", np.int64), ("bin", np.int64), ("over", np.int64), ("rows", np.int64)]
-)
+_CLOCK = np.dtype([("wait", np.int64), ("bin", np.int64), ("over", np.int64), ("rows", np.int64)])
 _ENTRY = np.dtype(
     [
         ("last", np.float64),
@@ -226,7 +224,9 @@ def follow(
         lead, noise = totals.lead, frame.noise[totals.lead]
         own = sums[tags + 1 + lead]
         position = stream.entries[tags].last
-        residual = cleaned[lines[lead], row] - expected[lead, row] - own.base[0] - own.base[1] * position
+        residual = (
+            cleaned[lines[lead], row] - expected[lead, row] - own.base[0] - own.base[1] * position
+        )
         if abs(residual) < _GONE * noise and abs(own.recent) > _GONE**2 * noise:
             continue  # the alarm lingers, but the deviation has gone
         totals.rows += 1
@@ -288,7 +288,10 @@ def _remember(
     clock, pending = stream.clocks[0], stream.pending
     keep = max(1 - pace.stride / (2 * pace.memory), 0.5)
     clock.rows += pace.stride
-    keeping, recalling = clock.rows % pace.lag < pace.stride, clock.rows % (3 * pace.onset) < pace.stride
+    keeping, recalling = (
+        clock.rows % pace.lag < pace.stride,
+        clock.rows % (3 * pace.onset) < pace.stride,
+    )
     place = stream.entries[tags]
     moved = vector[tags] - place.settled if place.settled_rows else 0.0
     usual, variance = place.settled, place.covariance + _STEADY_LOAD**2

@@ -19,7 +19,10 @@ TOO_BRIEF = "The alarm has been too brief to tell its cause."
 NO_SHIFT = "No lasting shift stands out from the tags' usual wander."
 WATCH = "Look at the trend of {tag} for noise, spikes or a load change, and watch whether it lasts."
 _DEAD = {
-    "missing": ("did not arrive, or had a bad quality", "Check the tag's quality in the historian."),
+    "missing": (
+        "did not arrive, or had a bad quality",
+        "Check the tag's quality in the historian.",
+    ),
     "stuck": (
         "stayed far stiller than ever in health",
         "Check for a forced value, a blocked impulse line or a transmitter left in test.",
@@ -145,9 +148,15 @@ def dead(tags: Sequence[str], faults: Sequence[str], *, watched: bool) -> dict[s
     fault = max(faults, key=faults.count)
     seen, check = _DEAD[fault]
     readings = "readings" if tags[1:] or fault == "missing" else "reading"
-    cost = "A watched tag cannot be judged while it is dead" if watched else "Without this input the limits are wider"
+    cost = (
+        "A watched tag cannot be judged while it is dead"
+        if watched
+        else "Without this input the limits are wider"
+    )
     if tags[1:]:
-        check = "They died together, so check what they share: an I/O card, a link or the historian."
+        check = (
+            "They died together, so check what they share: an I/O card, a link or the historian."
+        )
     return {
         "cause": f"{'no' if fault == 'missing' else fault} {readings} of {joined(tags)}",
         "evidence": f"The {readings} {seen}. {cost}.",

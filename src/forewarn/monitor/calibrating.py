@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from forewarn.arrays import Flags, Floats, Integers
-from forewarn.data.rows import Rows
 from forewarn.detection import limits, settings
 from forewarn.detection.baseline_chart import BaselineChart
 from forewarn.detection.conditions import Conditions
@@ -68,7 +67,14 @@ def _conditions(
     inputs = training.inputs[:, :tags].copy()
     for quantity, used in zip(cleaner.quantities, training.inputs.T[tags:], strict=True):
         inputs[used] |= np.isin(cleaner.tags, quantity.sources)
-    return Conditions.fit(training, sample.values[:tags], predicted, own, inputs[owners], cleaner.screen.operation.signs["load"][:tags] > 0)
+    return Conditions.fit(
+        training,
+        sample.values[:tags],
+        predicted,
+        own,
+        inputs[owners],
+        cleaner.screen.operation.signs["load"][:tags] > 0,
+    )
 
 
 def _matters(cleaner: Cleaner, training: Training, slopes: Floats, residual: Flags) -> Flags:

@@ -107,7 +107,11 @@ class Episodes:
     ) -> None:
         """`sensors` is the memory of `dead`, whose tags are `reads`."""
         self._fitted, self._dead, self._sensors, self._reads = fitted, dead, sensors, reads
-        self._stream, self._open, self._ids = Stream(**memory["stream"]), memory["open"], memory["ids"]
+        self._stream, self._open, self._ids = (
+            Stream(**memory["stream"]),
+            memory["open"],
+            memory["ids"],
+        )
         self._idle = Tally.empty(len(self._stream.entries), len(fitted.targets))
         self._replaced: list[Memory] = []
 
@@ -115,7 +119,11 @@ class Episodes:
         """What opened, worsened and cleared, from the tracker's changes and the sensors' turns."""
         updates: list[Update] = []
         done, rows = 0, len(chunk.time)
-        marked = sorted({*changes["row"].tolist(), *turns["row"].tolist()}) if len(changes) + len(turns) else []
+        marked = (
+            sorted({*changes["row"].tolist(), *turns["row"].tolist()})
+            if len(changes) + len(turns)
+            else []
+        )
         for row in marked:
             updates += self._follow(chunk, done, row + 1, row)
             done, now = row + 1, int(chunk.time[row])

@@ -8,15 +8,12 @@ from forewarn.data.options import ReadOptions
 from forewarn.data.recording import Recording
 from forewarn.data.spans import Span, merged
 from forewarn.errors import OptionError, suggest
-from forewarn.models.base import Model, Training
-from forewarn.models.registry import model_class
+from forewarn.monitor.blunt import blunt_targets
+from forewarn.monitor.calibrating import calibrate
 from forewarn.monitor.caveats import caveats
 from forewarn.monitor.episodes import Diagnostics
-from forewarn.monitor.calibrating import calibrate
-from forewarn.monitor.blunt import blunt_targets
 from forewarn.monitor.healthy import FEWEST_ROWS, HealthyRows
 from forewarn.monitor.learned import Learned, Origin
-from forewarn.monitor.methods import RULES
 from forewarn.monitor.preparing import Prepared, prepare
 from forewarn.monitor.request import Request
 from forewarn.monitor.suspects import suspect_spans

@@ -10,7 +10,6 @@ import numpy as np
 
 from forewarn.data.rows import Rows
 from forewarn.errors import ModelFileError
-from forewarn.models.auto.learning import FOLDS
 from forewarn.models.auto.model import Auto
 from forewarn.monitor.learned import Learned
 from forewarn.monitor.migration import refitted

@@ -6,13 +6,13 @@ import numpy as np
 import polars as pl
 
 from forewarn.arrays import Stamps
-from forewarn.detection import settings
-from forewarn.detection.states import ALARM
-from forewarn.diagnosis.wording import amount
 from forewarn.data.clock import time_series
 from forewarn.data.options import ReadOptions
 from forewarn.data.recording import Recording
 from forewarn.data.spans import Spans, merged, within
+from forewarn.detection import settings
+from forewarn.detection.states import ALARM
+from forewarn.diagnosis.wording import amount
 from forewarn.errors import DataError, OptionError
 from forewarn.monitor.fitting import learn_from
 from forewarn.monitor.healthy import HealthyRows
@@ -71,7 +71,11 @@ def _require_quiet(
     learned: Learned, both: Recording, accepted: Stamps, largest: dict[str, float]
 ) -> None:
     """Refuse if limits that were narrowed to keep the sensitivity alarm on healthy rows."""
-    narrowed = [tag for tag, most in largest.items() if tag in learned.reach and learned.reach[tag].shift > 0.999 * most]
+    narrowed = [
+        tag
+        for tag, most in largest.items()
+        if tag in learned.reach and learned.reach[tag].shift > 0.999 * most
+    ]
     if not narrowed:
         return
     parts = [scored for scored, _ in score_chunks(Scorer(learned), both)]

@@ -94,12 +94,20 @@ class Scorer:
         assessment = learned.rule.step(memory["rule"], time, running, interval)
         steps = _NO_STEPS
         if learned.recent:
-            steps = learned.recent.step(memory["recent"], time, running, assessment.width)
+            steps = learned.recent.step(
+                memory["recent"],
+                time,
+                running,
+                cleaned.rows.values[learned.conditions.own],
+                assessment.width,
+            )
         load = learned.conditions.load(cleaned.rows.values)
         found = load, statistics, assessment, steps, screened.turns
         return screened, prediction.expected, Evidence(time, operating, strange, *found)
 
-    def judge(self, screened: Screened, expected: Floats, found: Evidence) -> tuple[Scored, list[Update]]:
+    def judge(
+        self, screened: Screened, expected: Floats, found: Evidence
+    ) -> tuple[Scored, list[Update]]:
         learned, rows, cleaned = self.learned, screened.as_read, screened.cleaned.rows.values
         verdicts = learned.tracker.step(self.memory["tracker"], found)
         assessment = found.assessment

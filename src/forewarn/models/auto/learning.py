@@ -151,7 +151,9 @@ class Validation:
         whole = self._training.inputs[target]
         least = self._error(inverses, watched, whole[None])
         likeness = np.where(whole, self._likeness[self._training.targets[target]], -1)
-        twins = np.argsort(-likeness)[: min((likeness > _TWIN).sum(), whole.sum() - 1, _MOST_DROPPED)]
+        twins = np.argsort(-likeness)[
+            : min((likeness > _TWIN).sum(), whole.sum() - 1, _MOST_DROPPED)
+        ]
         found = [whole]
         for allowance in _ALLOWANCES:
             inputs = whole.copy()

@@ -152,7 +152,9 @@ class Auto(Model):
 
         lags = [slice(2 + lag, None, self.terms.per_tag) for lag in range(len(self.terms.lags))]
         lagged = np.sqrt([variance(weights[:, lag], lag) for lag in lags]).reshape(-1, len(weights))
-        lost = np.zeros(len(weights)) if weights is whole else variance(weights - whole, slice(None))
+        lost = (
+            np.zeros(len(weights)) if weights is whole else variance(weights - whole, slice(None))
+        )
         lost = np.where((lost > _BLIND) | ~inputs.any(axis=1), np.nan, _LASTING**2 * lost)
         return _Regression(weights, lagged, lost)
 

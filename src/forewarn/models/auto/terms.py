@@ -54,7 +54,15 @@ class Terms:
         count = min(max(each - 2, int(each > 1)), fitting, _MOST_LAGS)
         low, high = np.nanquantile(sample, [0.002, 0.998], axis=1)
         lags = np.geomspace(shortest, longest, count)
-        return cls(training.mean, training.scale, low, high, lags, min(max(each - 1 - count, 0), 2), training.step)
+        return cls(
+            training.mean,
+            training.scale,
+            low,
+            high,
+            lags,
+            min(max(each - 1 - count, 0), 2),
+            training.step,
+        )
 
     @cached_property
     def per_tag(self) -> int:
