@@ -188,9 +188,8 @@ def test_simulated_plants_through_a_shutdown_and_into_a_fault(plant, with_asset)
 
 
 def test_an_event_that_only_waits_for_its_alarm_to_return_is_reported_as_ended(monitor):
-    size = 1.1 * monitor.detectable["outlet"][0]
-    data = changed(changed(DATA, "outlet", 5500, 6100, add=size), "outlet", 7400, 8000, add=size)
+    data = changed(DATA, "outlet", 5500, 7500, add=1.3 * monitor.detectable["outlet"][0])[:8500]
     stream = monitor.stream()
     stream.push(data)
     assert stream.open_event is not None
-    assert at(7900) < monitor.score(data).events["end"][-1] < at(8300)
+    assert at(7400) < monitor.score(data).events["end"][-1] < at(8300)

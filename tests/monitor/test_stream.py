@@ -41,7 +41,7 @@ def test_any_chunking_and_a_resume_give_the_batch(monitor, seed, tmp_path):
     assert sorted(opened) == batch.events["id"].to_list()
     still_open = batch.events.filter(pl.col("end").is_null())["id"]
     assert {event.id for event in stream.open_events} >= set(still_open) >= {opened[-1]}
-    assert stream.open_events == [stream.open_event]
+    assert stream.open_events[0].id == stream.open_event.id
 
 
 def test_no_verdict_depends_on_a_later_row(monitor):

@@ -72,7 +72,7 @@ def test_a_step_in_such_a_target_is_found_in_any_season(transformer, blunt, row)
 def test_a_reading_far_beyond_anything_healthy_alarms_however_slowly_it_came(transformer, blunt):
     later = transformer[YEAR:]
     rise = np.minimum(np.arange(YEAR) / 6000, 1)
-    creeping = later.with_columns(pl.col("oil") * (1 - rise) + rise * (90 + pl.col("reactive")))
+    creeping = later.with_columns(pl.col("oil") * (1 - rise) + (90 + pl.col("reactive")) * rise)
     assert set(states(blunt, creeping)[6000:]) == {"alarm"}
 
 

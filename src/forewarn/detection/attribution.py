@@ -129,33 +129,30 @@ def _look_for_drift(
             _take_shape(ledger, place)
         return
     for at in range(len(lines)):
-        moved[at] = at_load(ledger.fit[at], load) - beneath(ledger, at, clock.open, load)
+        level = beneath(ledger, at, clock.open, load)
+        moved[at] = at_load(ledger.fit[at], load) - level
+        share = rules.least_step * (level - lines[at].floor)
+        tolerances[at] = np.hypot(_TWO_LEVELS * tolerances[at], share)
         size = max(size, abs(at_load(ledger.shapes[place, at], load)))
-    misfit, lead, limit, growth = _leftover(ledger, rules, place, moved, tolerances)
+    misfit, lead, limit, growth = _leftover(ledger, place, moved, tolerances)
+    for older in range(place if (np.abs(moved) > tolerances / 2).any() else 0):
+        other, _, _, change = _leftover(ledger, older, moved, tolerances)
+        if other < min(misfit / 2, 1.0):
+            _resize(ledger, changes, row, older, 1 + change, rules.leeway / 2)
+            return
     clock.strays = (clock.strays + 1) * (misfit > 1)
     if clock.strays == 1:
         clock.broke = clock.stamp
     if misfit <= 1 and growth > rules.leeway and size * rules.leeway < 1:
         _take_shape(ledger, place)  # a faint shape is mostly noise, and a larger one is better
-    if clock.strays * rules.block * rules.interval < rules.settling:
-        return
-    for older in range(place - 1, -1, -1):
-        misfit, _, _, change = _leftover(ledger, rules, older, moved, tolerances)
-        if misfit <= 1:
-            clock.strays = 0
-            if change + 1 < rules.leeway / 2:
-                close_event(ledger, changes, row, CLEARED, older)
-            else:
-                note(ledger, changes, row, RESIZED, older, change + 1)
-                _scale(ledger, older, change + 1)
-            return
-    if clock.open < MOST_OPEN and lines[lead].on:
+    lasted = clock.strays * rules.block * rules.interval >= rules.settling
+    if lasted and clock.open < MOST_OPEN and lines[lead].on:
         open_event(ledger, changes, row, clock.broke, lead, limit, 0)
 
 
 @kernel
 def _leftover(
-    ledger: Ledger, rules: Records, place: int, moved: Floats, tolerances: Floats
+    ledger: Ledger, place: int, moved: Floats, tolerances: Floats
 ) -> tuple[float, int, float, float]:
     """Let one event grow or shrink, by weighted least squares, to explain what has moved.
 
@@ -164,17 +161,12 @@ def _leftover(
     """
     load, along, length = ledger.clocks[0].usual_load, 0.0, 1e-18
     for at in range(len(moved)):
-        level = at_load(ledger.shapes[place, at], load)
-        weight = 1 / (tolerances[at] ** 2 + (rules.least_step * level) ** 2)
-        along, length = along + weight * moved[at] * level, length + weight * level**2
+        level = at_load(ledger.shapes[place, at], load) / tolerances[at]
+        along, length = along + moved[at] / tolerances[at] * level, length + level**2
     growth, misfit, lead, limit = max(along / length, -1.0), 0.0, 0, 0.0
     for at in range(len(moved)):
-        level = at_load(ledger.shapes[place, at], load)
-        # The error in a shape grows with it.
-        allowed = np.hypot(_TWO_LEVELS * tolerances[at], rules.least_step * level) * max(
-            1 + growth, 1.0
-        )
-        left = moved[at] - growth * level
+        left = moved[at] - growth * at_load(ledger.shapes[place, at], load)
+        allowed = tolerances[at] * max(1 + growth, 1.0)  # the error in a shape grows with it
         if abs(left) > misfit * allowed:
             misfit, lead, limit = abs(left) / allowed, at, np.copysign(allowed, left)
     return misfit, lead, limit, growth
@@ -193,7 +185,15 @@ def _take_shape(ledger: Ledger, place: int) -> None:
 
 
 @kernel
-def _scale(ledger: Ledger, place: int, factor: float) -> None:
+def _resize(
+    ledger: Ledger, changes: Records, row: int, place: int, factor: float, least: float
+) -> None:
+    """An older event has grown or shrunk. Below the `least` factor it has ended."""
+    ledger.clocks[0].strays = 0
+    if factor < least:
+        close_event(ledger, changes, row, CLEARED, place)
+        return
+    note(ledger, changes, row, RESIZED, place, factor)
     for at in range(len(ledger.lines)):
         for term in range(SHAPE):
             ledger.shapes[place, at, term] *= factor

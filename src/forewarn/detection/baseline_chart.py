@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from forewarn.arrays import Floats, Memory, Records, Saved, Stamps, kernel
+from forewarn.data.spans import EARLIEST
 from forewarn.detection import limits, settings
 from forewarn.detection.rule import Assessment, Calibration, Interval, Reach, Rule
 
@@ -65,9 +66,8 @@ class BaselineChart(Rule):
         on_delay = int(max(on_delay, settings.ON_DELAY_ROWS * interval))
         noise_scale = max(scales[STEADY], settings.NOISE_ROWS)
         # A spike that is over within the on-delay takes no EWMA more than half way to its limit.
-        *clips, noise_clip = np.maximum(
-            [*scales, noise_scale] / np.float64(2 * on_delay / interval), settings.CLIP
-        )
+        on_delays = np.append(scales, noise_scale) * interval / on_delay
+        *clips, noise_clip = np.maximum(on_delays / 2, settings.CLIP)
         shared = settings.ERRORS, clips, settings.UNFAMILIAR_WIDTH
         rules = np.array([(interval, scales, noise_scale, noise_clip, *shared)], _RULES)
 
@@ -75,11 +75,11 @@ class BaselineChart(Rule):
         own = np.zeros(len(calibration.statistics), _LIMITS)
         own["centre"], own["moving_range"] = spreads.centre, spreads.moving_range
         own["one_sided"] = [not each.two_sided for each in calibration.statistics]
-        own["limits"] = limits.control_limits(calibration, spreads)
-        own["noise"] = limits.noise_limits(calibration, spreads, own["limits"][:, SLOW])
-        own["apart"] = settings.APART * spreads.differences
         # A shorter span has seen less of the range.
         far = calibration.ranges * (1 + limits.unseen_time(calibration))
+        own["limits"] = np.minimum(limits.control_limits(calibration, spreads), far[:, None])
+        own["noise"] = limits.noise_limits(calibration, spreads, own["limits"][:, SLOW])
+        own["apart"] = settings.APART * spreads.differences
         own["ceiling"] = np.minimum(far, calibration.user_limits)
 
         usual = np.sqrt(own["limits"] ** 2 + settings.ERRORS**2 * spreads.variance[:, None])
@@ -98,7 +98,9 @@ class BaselineChart(Rule):
         return bool(found == (_RULES, (1,), _LIMITS, (statistics,)))
 
     def start(self) -> Memory:
-        return {"charts": np.zeros(len(self.limits), _CHART)}
+        charts = np.zeros(len(self.limits), _CHART)
+        charts["stamp"] = EARLIEST
+        return {"charts": charts}
 
     def step(
         self, memory: Memory, time: Stamps, statistics: Floats, interval: Interval
@@ -150,7 +152,7 @@ def _chart(
                 scores[at, row] = averages[at, row] = shown[at, row] = np.nan
                 continue
             absent = abs(time[row] - chart.stamp) - rules.interval
-            if 2 * absent > rules.interval:
+            if absent > rules.interval // 2:
                 _fade(chart, rules, absent / rules.interval, value)
             widest = bounds[0, row]
             top = (max(value, 0.0) if own.one_sided else abs(value)) / widest

@@ -39,7 +39,7 @@ EVENT = np.dtype(
         ("limit", np.float64),  # signed: what the lead passed, if it is relative; else 0
         ("level", np.float64),  # what it adds to the lead now
         ("peak", np.float64),  # its highest score
-        ("width", np.float64),  # of the lead's interval at the last alarm
+        ("width", np.float64),  # the narrowest interval of the lead in alarm
         ("rows", np.int64),  # in alarm
         ("shaped", np.bool_),  # whether its shape is known
     ]
@@ -136,7 +136,7 @@ def open_event(
     place, event = clock.open, ledger.events[clock.open]
     event.number, event.start, event.last_alarm = clock.opened, start, clock.stamp
     event.age, event.quiet, event.held_until, event.lead = 0, 0, start + hold, lead
-    event.limit, event.peak, event.width, event.rows, event.shaped = limit, 1.0, 1.0, 0, False
+    event.limit, event.peak, event.width, event.rows, event.shaped = limit, 1.0, np.inf, 0, False
     event.level = ledger.lines[lead].level - beneath(ledger, lead, place, clock.load)
     clock.open, clock.opened, clock.breaks, clock.strays = place + 1, clock.opened + 1, 0, 0
     clock.blocks *= place > 0

@@ -7,7 +7,7 @@ is news. All statistics share its gain, and each has its own scatter.
 import numpy as np
 
 from forewarn.arrays import Floats, Records, kernel
-from forewarn.detection.ledger import SHAPE, TERMS, Ledger
+from forewarn.detection.ledger import SHAPE, TERMS, Ledger, at_load
 
 _UNKNOWN = np.array([1e6, 1e3, 1e2, 1e1, 1e-1])
 """The variance of each term at the start, over that of a block's level."""
@@ -62,3 +62,18 @@ def loosen(ledger: Ledger) -> None:
     """Make the terms unknown again, as after a change."""
     for term in range(TERMS):
         ledger.covariance[term, term] += _UNKNOWN[term]
+
+
+@kernel
+def fall_back(ledger: Ledger) -> None:
+    """The newest event has ended, so expect what the older ones hold."""
+    clock = ledger.clocks[0]
+    for at in range(len(ledger.lines)):
+        terms = ledger.fit[at]
+        for term in range(TERMS):
+            terms[term] = 0.0 if term else ledger.lines[at].floor
+            for place in range(clock.open if term < SHAPE else 0):
+                terms[term] += ledger.shapes[place, at, term]
+        ledger.lines[at].earlier = at_load(terms, clock.usual_load)
+    clock.breaks = 0
+    loosen(ledger)

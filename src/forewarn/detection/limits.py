@@ -1,4 +1,4 @@
-"""Control limits for a chosen rate of false events, from a model's errors on rows it has not seen."""
+"""Control limits for a rate of false events, from a model's errors on rows it has not seen."""
 
 from typing import NamedTuple
 
@@ -10,8 +10,8 @@ from forewarn.detection.rule import Calibration
 from forewarn.threads import ahead
 
 _TRACED_ROWS = 4096
-_SPIKE = 5.0
-"""Times the bound on wild rows: about where the chart itself cuts a spike off."""
+_ABSURD = 5.0
+"""Times the bound on wild rows: a row beyond it is left out altogether."""
 _TINY = 1e-100
 
 
@@ -154,10 +154,9 @@ def _trace(
             traced = row == due
             due, place = due + stride * traced, place + traced
             value = values[at, row] - centre[at]
-            if np.isnan(value):
+            if not abs(value) <= _ABSURD * bounds[at]:
                 continue
             cut = min(max(value, -bounds[at]), bounds[at])
-            value = min(max(value, -_SPIKE * bounds[at]), _SPIKE * bounds[at])
             part = min((done + row) // stretch, peaks.shape[1] - 1)
             if traced:
                 trace[at, scales, place] = abs(cut - tamed[0])

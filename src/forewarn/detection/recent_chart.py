@@ -139,7 +139,7 @@ def _follow(
             value = statistics[at, row]
             if np.isnan(value + widths[at, row]):
                 continue
-            # The baseline's slopes may be wrong here, so the residual is regressed on the prediction.
+            # The baseline's slopes may be wrong here, so the level follows its prediction.
             off = readings[at, row] - value - chart.expected
             trend = off * chart.covariance / (chart.variance + own.least**2)
             value -= trend

@@ -140,10 +140,10 @@ UNEXPLAINED = 73.0
 """Further wander, times the square of the slow EWMA's RMS over the target's range. What the inputs
 hardly explain has another driver, such as the transformer's weather."""
 STRETCHES, RECURRING, PEAK_MARGIN = 16, 4, 1.95
-"""A limit is at least this many times the peak that an EWMA reaches in `RECURRING` of as many
-stretches of the healthy span. The simulated turbine's valve position has such peaks at full load."""
+"""A limit is at least this many times the peak that an EWMA reaches in `RECURRING` stretches of
+the healthy span. The simulated turbine's valve position has such peaks at full load."""
 BLUNT = 0.75
-"""Of a target's healthy range: with a smallest shift above it, the target is not usefully watched."""
+"""Of its healthy range: with a smallest shift above it, a target is not usefully watched."""
 MOST_BLUNTED, MOST_IN_ALARM = 1.5, 0.1
 """Extensions may raise a smallest shift to this many times the first. One is refused if that leaves
 more than this share of the old or the new rows in alarm."""

@@ -21,6 +21,7 @@ from forewarn.detection.ledger import (
     close_event,
     open_event,
 )
+from forewarn.detection.level_fit import fall_back
 from forewarn.detection.rule import Assessment, Rule
 from forewarn.detection.states import ALARM, NO_DATA, NORMAL, OFF, UNFAMILIAR, Codes
 
@@ -122,7 +123,7 @@ class Tracker:
 
     def start(self) -> Memory:
         book = ledger.empty(len(self.units))
-        book.clocks["outage"] = book.clocks["closed"] = EARLIEST
+        book.clocks["stamp"] = book.clocks["outage"] = book.clocks["closed"] = EARLIEST
         return book._asdict()
 
     def step(self, memory: Memory, found: Evidence) -> Verdicts:
@@ -131,8 +132,7 @@ class Tracker:
         changes = np.empty(6 * len(found.time) + MOST_OPEN, CHANGE)
         fitted = self.rules, self.units, self.limits
         charted = found.assessment.scores, found.assessment.width, found.steps, found.turns
-        *verdicts, count = _track(*found[:5], *charted, *fitted, book, changes)
-        state, score, leader, newest = verdicts
+        state, score, leader, newest, count = _track(*found[:5], *charted, *fitted, book, changes)
         return Verdicts(state, score, leader, newest, changes[:count])
 
     def lapsed(self, memory: Memory) -> dict[int, int]:
@@ -183,6 +183,7 @@ def _track(
             states[row] = stopping if operating[row] == _STOPPING else OFF
             highest[row], leaders[row] = np.nan, -1
             continue
+        collapsed = 0.0
         state, top, leader, raised, any_on = NORMAL, np.nan, -1, -1, False
         for at in range(len(lines)):
             score, line = scores[at, row], lines[at]
@@ -197,6 +198,7 @@ def _track(
                 # The deadband holds a score that hovers at its limit, not one that has collapsed.
                 line.peak = max(line.peak, min(score, line.score))
                 line.on = score > min(max(rules.release, rules.collapse * line.peak), 1.0)
+                collapsed = collapsed if line.on else max(collapsed, rules.collapse * line.peak)
             else:
                 line.bar = min(line.bar * rules.fading, score + 1) if line.bar > 1 else 0.0
                 line.over = (line.over + passed if line.over else 1) * (score > max(line.bar, 1))
@@ -204,6 +206,8 @@ def _track(
                     line.on, line.over, line.peak = True, 0, 1.0
                     raised = at if raised < 0 or score > scores[raised, row] else raised
             any_on, line.score = any_on | line.on, score
+        if collapsed > 2 and any_on and clock.open == 1:
+            any_on = _drop_echoes(lines, collapsed / 2)
         step = next_step if next_step < len(steps) and steps[next_step].row <= row else -1
         while next_step < len(steps) and steps[next_step].row <= row:
             next_step += 1
@@ -234,6 +238,20 @@ def _track(
                     close_event(book, changes, row, REPLACED, place)
         states[row], highest[row], leaders[row] = ALARM if clock.alarm else state, top, leader
     return states, highest, leaders, newest, clock.changes
+
+
+@kernel
+def _drop_echoes(lines: Records, faint: float) -> bool:
+    """A large fault has ended, and with it the alarms that it faintly raised in slow averages.
+
+    Gives whether any alarm is left.
+    """
+    any_on = False
+    for line in lines:
+        if line.on and line.peak < faint:
+            line.on, line.bar = False, np.inf
+        any_on |= line.on
+    return any_on
 
 
 @kernel
@@ -321,7 +339,7 @@ def _sustain(
         lines[at].mean += (added - lines[at].mean) / event.rows
         if not event.limit and abs(lines[at].mean) > abs(lines[event.lead].mean):
             event.lead = at
-    event.width = widths[event.lead] if widths[event.lead] > 0 else event.width
+    event.width = widths[event.lead] if widths[event.lead] < event.width else event.width
     return score
 
 
@@ -356,3 +374,5 @@ def _age(
         wait = max(min(event.age // 10, rules.aged_wait), rules.weak_wait / event.peak**2)
         if event.quiet > max(rules.least_wait, wait):
             close_event(book, changes, row, CLEARED, place)
+            if place == clock.open > 0:
+                fall_back(book)

@@ -1,14 +1,15 @@
 """A model may predict a target in several ways. The view that sees a fault best speaks for it."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from forewarn.arrays import Floats, Integers, kernel
+from forewarn.arrays import Floats, kernel
 from forewarn.detection import settings
 from forewarn.detection.rule import Assessment
 
 
 def best_views(
-    owners: Integers, expected: Floats, residuals: Floats, found: Assessment
+    owners: NDArray[np.int32], expected: Floats, residuals: Floats, found: Assessment
 ) -> tuple[Floats, Assessment]:
     """Each target's expected values and assessment. `owners` holds each view's target."""
     lines = _merge(owners, settings.RELEASE, expected, residuals, *found[:3])
@@ -17,7 +18,7 @@ def best_views(
 
 @kernel
 def _merge(
-    owners: Integers,
+    owners: NDArray[np.int32],
     telling: float,
     expected: Floats,
     residuals: Floats,

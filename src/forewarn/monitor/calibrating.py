@@ -78,11 +78,11 @@ def _conditions(
 
 
 def _matters(cleaner: Cleaner, training: Training, slopes: Floats, residual: Flags) -> Flags:
-    """Per tag read: whether a prediction, a role or the running rule needs it."""
+    """Per tag read: whether a prediction or the running rule needs it."""
     tags, asset = len(cleaner.tags), cleaner.asset
     pull = np.abs(slopes).max(axis=1) * training.scale[:tags]
     matters = np.ones(len(cleaner.reads), bool)
     matters[:tags] = (pull > settings.LEAST_PULL) | (not residual.all())
-    needed = [source.tag for source in asset.roles.values()] if asset else []
-    needed += [asset.running.tag] if asset and asset.running else []
-    return np.asarray(matters | [tag in needed for tag in cleaner.reads])
+    if asset and asset.running:
+        matters[cleaner.reads.index(asset.running.tag)] = True
+    return matters

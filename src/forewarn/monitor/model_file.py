@@ -68,7 +68,7 @@ def _check_sizes(learned: Learned) -> None:
 
     if isinstance(model, Auto):
         lines, terms = tags + len(cleaner.derived), model.terms
-        require(terms, "mean scale low high", lines)
+        require(terms, "mean scale low high leaps", lines)
         require(terms, "lags", min(len(terms.lags), len(terms.start()["behind"][0])))
         require(model, "choice", views)
         require(model, "watched", views, below=targets)

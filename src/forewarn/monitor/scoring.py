@@ -82,7 +82,7 @@ class Scorer:
         learned, memory, cleaned = self.learned, self.memory, screened.cleaned
         time, operating = cleaned.rows.time, cleaned.operating
         prediction = learned.model.step(memory["model"], cleaned.rows)
-        statistics, strange = prediction.statistics, screened.new.any(axis=0)
+        statistics, strange = prediction.statistics, np.logical_or.reduce(screened.new)
         interval = learned.conditions.interval(
             cleaned.rows.values, cleaned.reading_errors, prediction
         )

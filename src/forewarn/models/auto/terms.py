@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from forewarn.arrays import HOUR, Flags, Floats, Integers, Memory, Stamps, kernel
+from forewarn.arrays import HOUR, Flags, Floats, Integers, Memory, Stamps, kernel, thinned
 from forewarn.data.rows import Rows
 from forewarn.models.base import Training
 
@@ -15,6 +15,8 @@ _MOST_LAGS = 4
 _ROWS_PER_TERM = 4
 _BRIEF = 2.5
 """Intervals for which the last reading stands in for a missing one."""
+_LEAP = 3.0
+"""Times the largest healthy move: a leap, if it is also a quarter of the range."""
 _WILDEST = 1e3
 """Standard deviations at which a reading is cut off, so that sums of squares keep their digits."""
 
@@ -37,6 +39,8 @@ class Terms:
     high: Floats
     """The learned range in standard units. Beyond it the powers stay level: a fitted curve seldom
     holds there."""
+    leaps: Floats
+    """Per tag: a change from row to row beyond any in health, in standard units."""
     lags: Floats
     """Time constants in microseconds."""
     powers: int
@@ -54,15 +58,12 @@ class Terms:
         count = min(max(each - 2, int(each > 1)), fitting, _MOST_LAGS)
         low, high = np.nanquantile(sample, [0.002, 0.998], axis=1)
         lags = np.geomspace(shortest, longest, count)
-        return cls(
-            training.mean,
-            training.scale,
-            low,
-            high,
-            lags,
-            min(max(each - 1 - count, 0), 2),
-            training.step,
-        )
+        neighbours = np.diff(training.sample.time) < 2 * training.step
+        moves = thinned(np.diff(training.sample.values).compress(neighbours, axis=1))
+        largest = np.quantile(np.nan_to_num(np.abs(moves)), 0.9995, axis=1) / training.scale
+        leaps = np.maximum(_LEAP * largest, (high - low) / 4)
+        powers = min(max(each - 1 - count, 0), 2)
+        return cls(training.mean, training.scale, low, high, leaps, lags, powers, training.step)
 
     @cached_property
     def per_tag(self) -> int:
@@ -91,7 +92,7 @@ class Terms:
 
     def step(self, memory: Memory, rows: Rows, first: int, stop: int) -> Design:
         """The terms of rows `first` to `stop`."""
-        scaling = self.mean, self.scale, self.low, self.high
+        scaling = self.mean, self.scale, self.low, self.high, self.leaps
         state = memory["last"], memory["seen"], memory["behind"], memory["cold"]
         shape = self.lags, self.powers, self.interval
         return Design(*_build(rows.time, rows.values, first, stop, *scaling, *shape, *state))
@@ -107,6 +108,7 @@ def _build(
     scale: Floats,
     low: Floats,
     high: Floats,
+    leaps: Floats,
     lags: Floats,
     powers: int,
     interval: int,
@@ -117,7 +119,7 @@ def _build(
 ) -> tuple[Floats, Flags, Floats, bool]:
     time = time[first:stop]
     tags, rows, per_tag = len(values), len(time), 1 + len(lags) + powers
-    keep, colds = _fading(time, values, first, lags, interval, seen[tags:], cold)
+    keep, colds, intervals = _fading(time, values, first, lags, interval, seen[tags:], cold)
     terms = np.empty((1 + tags * per_tag, rows))
     dead, any_dead = np.zeros((tags, rows), np.bool_), False
     spare, fall = np.empty(rows), np.empty(rows)
@@ -144,10 +146,10 @@ def _build(
         earlier, later, falls = level[:-1], level[1:], fall[1:]
         for row in range(rows - 1):
             falls[row] = earlier[row] - later[row]
-        # A leap beyond the whole learned range is the sensor's doing, and must not linger.
-        leap = 1.5 * (high[tag] - low[tag])
+        # A leap is the sensor's doing, and must not linger in the other tags' predictions.
+        leap = leaps[tag]
         for row in range(rows):
-            fall[row] = fall[row] if abs(fall[row]) <= leap else 0.0
+            fall[row] = fall[row] if abs(fall[row]) <= leap * intervals[row] else 0.0
         for row in range(rows if missing else 0):
             if dead[tag, row] or (row and dead[tag, row - 1]):
                 fall[row] = 0.0
@@ -187,8 +189,9 @@ def _fading(
     interval: int,
     seen: Integers,
     cold: Floats,
-) -> tuple[Floats, Floats]:
-    """Per lag and row: the share of an average that is kept, and the share that is unfounded."""
+) -> tuple[Floats, Floats, Floats]:
+    """Per lag and row: the share of an average that is kept, and the share that is unfounded.
+    Per row: the intervals since the last, and at least 1."""
     passed, before, irregular = np.empty(len(time), np.int64), seen[0], 0
     for row in range(len(time)):
         passed[row] = abs(time[row] - before)
@@ -211,4 +214,4 @@ def _fading(
             colds[lag, row] = unfounded
             unfounded = unfounded * usual if unfounded > 1e-6 else 0.0
         cold[lag] = unfounded
-    return keep, colds
+    return keep, colds, np.maximum(passed / interval, 1.0)
