@@ -37,6 +37,15 @@ def kernel(function: _Function) -> _Function:
     return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
+def inner_kernel(function: _Function) -> _Function:
+    """A kernel that another calls for each row. It makes no array, so it need count no references,
+    which would take longer than its work."""
+    import numba
+
+    options = {"cache": True, "nogil": True, "error_model": "numpy", "_nrt": False}
+    return cast(_Function, numba.njit(**options)(function))
+
+
 def thinned(values: Floats, most: int = 16_384) -> Floats:
     """Evenly spread entries along the last axis: enough for a quantile or a correlation."""
     return values[..., :: max(-(-values.shape[-1] // most), 1)]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from forewarn.arrays import Floats, Records, kernel
+from forewarn.arrays import Floats, Records, inner_kernel, kernel
 from forewarn.detection.ledger import (
     CLEARED,
     MOST_OPEN,
@@ -23,7 +23,7 @@ _TWO_LEVELS = 2**0.5
 """The difference of two levels wanders this much further than one."""
 
 
-@kernel
+@inner_kernel
 def in_question(ledger: Ledger, noise: Floats, widths: Floats) -> bool:
     """Whether a level has just left the fit, so that the row may belong to another fault.
 
@@ -84,7 +84,7 @@ def review(ledger: Ledger, changes: Records, row: int, rules: Records, limits: F
         clock.breaks = 0
 
 
-@kernel
+@inner_kernel
 def _place_step(
     ledger: Ledger, changes: Records, row: int, rules: Records, load: float, lead: int, limit: float
 ) -> None:
@@ -150,7 +150,7 @@ def _look_for_drift(
         open_event(ledger, changes, row, clock.broke, lead, limit, 0)
 
 
-@kernel
+@inner_kernel
 def _leftover(
     ledger: Ledger, place: int, moved: Floats, tolerances: Floats
 ) -> tuple[float, int, float, float]:
@@ -172,7 +172,7 @@ def _leftover(
     return misfit, lead, limit, growth
 
 
-@kernel
+@inner_kernel
 def _take_shape(ledger: Ledger, place: int) -> None:
     """Give the newest event what the fit holds beyond the older ones."""
     ledger.events[place].shaped = True
@@ -184,7 +184,7 @@ def _take_shape(ledger: Ledger, place: int) -> None:
             ledger.shapes[place, at, term] = own
 
 
-@kernel
+@inner_kernel
 def _resize(
     ledger: Ledger, changes: Records, row: int, place: int, factor: float, least: float
 ) -> None:

@@ -105,9 +105,8 @@ class BaselineChart(Rule):
     def step(
         self, memory: Memory, time: Stamps, statistics: Floats, interval: Interval
     ) -> Assessment:
-        return Assessment(
-            *_chart(time, statistics, *interval, self.rules, self.limits, memory["charts"])
-        )
+        out = _chart(time, statistics, *interval, self.rules, self.limits, memory["charts"])
+        return Assessment(out[0], out[1], out[2], out[3])
 
     def reach(self, statistic: int) -> Reach:
         own = self.limits[statistic]
@@ -136,7 +135,7 @@ def _chart(
     all_rules: Records,
     all_limits: Records,
     charts: Records,
-) -> tuple[Floats, Floats, Floats, Floats]:
+) -> Floats:
     rules, (count, rows) = all_rules[0], statistics.shape
     out, bounds = np.empty((4, count, rows)), np.empty((SCALES, rows))
     scores, averages, shown, widths = out[0], out[1], out[2], out[3]
@@ -172,7 +171,7 @@ def _chart(
             chart.stamp, chart.value = time[row], value
             scores[at, row] = max(top, chart.noise)
             averages[at, row], shown[at, row] = chart.average, bounds[STEADY, row]
-    return scores, averages, shown, widths
+    return out
 
 
 @kernel

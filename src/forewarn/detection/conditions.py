@@ -122,11 +122,9 @@ class Conditions:
         """Per row, in standard units: in a power plant the inputs mostly follow the load."""
         return _load(values, self.load_terms)
 
-    def beyond(self, values: Floats) -> Flags:
-        """(tags, rows): the readings that are well outside their healthy range."""
-        margin = settings.NEW_MARGIN * (self.high - self.low)
-        values = values[: len(margin)]
-        return (values < (self.low - margin)[:, None]) | (values > (self.high + margin)[:, None])
+    def beyond(self, values: Floats) -> tuple[Flags, Flags]:
+        """The readings that are well outside their healthy range, (tags, rows), and their rows."""
+        return _beyond(values, self.low, self.high, settings.NEW_MARGIN)
 
 
 def _slopes(covariance: Floats, pulls: Floats, inputs: Flags) -> Floats:
@@ -152,6 +150,19 @@ def _components(covariance: Floats) -> tuple[Floats, Floats]:
     weights = 1 / (np.append(kept, rest.mean() if len(rest) else 0) + settings.LEVERAGE_FLOOR)
     weights /= max(weights @ np.append(kept, rest.sum()), 1e-9)
     return axes[:, :_MOST_AXES].T.copy(), weights
+
+
+@kernel
+def _beyond(values: Floats, low: Floats, high: Floats, share: float) -> tuple[Flags, Flags]:
+    rows = values.shape[1]
+    new, any_new = np.empty((len(low), rows), np.bool_), np.zeros(rows, np.bool_)
+    for tag in range(len(low)):
+        margin, line, outside = share * (high[tag] - low[tag]), values[tag], new[tag]
+        lowest, highest = low[tag] - margin, high[tag] + margin
+        for row in range(rows):
+            outside[row] = (line[row] < lowest) | (line[row] > highest)
+            any_new[row] |= outside[row]
+    return new, any_new
 
 
 @kernel

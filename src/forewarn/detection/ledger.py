@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from forewarn.arrays import Floats, Records, kernel
+from forewarn.arrays import Floats, Records, inner_kernel
 
 MOST_OPEN = 8
 OPENED, CLEARED, RESIZED, REPLACED = range(4)
@@ -104,12 +104,12 @@ def empty(statistics: int) -> Ledger:
     return Ledger(np.zeros(1, CLOCK), events, np.zeros((MOST_OPEN, statistics, SHAPE)), lines, *fit)
 
 
-@kernel
+@inner_kernel
 def at_load(terms: Floats, load: float) -> float:
     return float(terms[0] + load * (terms[1] + load * terms[2]))
 
 
-@kernel
+@inner_kernel
 def beneath(ledger: Ledger, at: int, place: int, load: float) -> float:
     """The level of a statistic under the event at this place in the stack."""
     level: float = ledger.lines[at].floor
@@ -118,7 +118,7 @@ def beneath(ledger: Ledger, at: int, place: int, load: float) -> float:
     return level
 
 
-@kernel
+@inner_kernel
 def note(ledger: Ledger, changes: Records, row: int, kind: int, place: int, factor: float) -> None:
     clock, event = ledger.clocks[0], ledger.events[place]
     change = changes[clock.changes]
@@ -128,7 +128,7 @@ def note(ledger: Ledger, changes: Records, row: int, kind: int, place: int, fact
     clock.changes += 1
 
 
-@kernel
+@inner_kernel
 def open_event(
     ledger: Ledger, changes: Records, row: int, start: int, lead: int, limit: float, hold: int
 ) -> None:
@@ -143,7 +143,7 @@ def open_event(
     note(ledger, changes, row, OPENED, place, 1.0)
 
 
-@kernel
+@inner_kernel
 def close_event(ledger: Ledger, changes: Records, row: int, kind: int, place: int) -> None:
     note(ledger, changes, row, kind, place, 0.0)
     clock = ledger.clocks[0]

@@ -6,7 +6,7 @@ is news. All statistics share its gain, and each has its own scatter.
 
 import numpy as np
 
-from forewarn.arrays import Floats, Records, kernel
+from forewarn.arrays import Floats, Records, inner_kernel, kernel
 from forewarn.detection.ledger import SHAPE, TERMS, Ledger, at_load
 
 _UNKNOWN = np.array([1e6, 1e3, 1e2, 1e1, 1e-1])
@@ -41,7 +41,7 @@ def foresee(ledger: Ledger, rules: Records, load: float) -> tuple[Floats, float]
     return pulls, np.sqrt(1 + pulls[0] + load * (pulls[1] + load * pulls[2]))
 
 
-@kernel
+@inner_kernel
 def learn(ledger: Ledger, rules: Records, pulls: Floats, spread: float) -> None:
     """Take in the errors on the last block. `pulls` and `spread` are from `foresee`."""
     clock = ledger.clocks[0]
@@ -57,14 +57,14 @@ def learn(ledger: Ledger, rules: Records, pulls: Floats, spread: float) -> None:
         line.scatter += fading * (abs(line.error) / spread - line.scatter)
 
 
-@kernel
+@inner_kernel
 def loosen(ledger: Ledger) -> None:
     """Make the terms unknown again, as after a change."""
     for term in range(TERMS):
         ledger.covariance[term, term] += _UNKNOWN[term]
 
 
-@kernel
+@inner_kernel
 def fall_back(ledger: Ledger) -> None:
     """The newest event has ended, so expect what the older ones hold."""
     clock = ledger.clocks[0]

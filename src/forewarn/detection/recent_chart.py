@@ -110,9 +110,8 @@ class RecentChart:
         self, memory: Memory, time: Stamps, statistics: Floats, readings: Floats, width: Floats
     ) -> Records:
         """The steps confirmed in these rows, in time order. Each array is (statistics, rows)."""
-        # At most one step is confirmed in each such stretch of rows.
-        room = len(statistics) * (len(time) // max(int(self.rules["confirming"][0]), 1) + 1)
-        steps = np.empty(room, STEP)
+        # A step takes at least two rows to confirm.
+        steps = np.empty(len(statistics) * (len(time) // 2 + 1), STEP)
         count = _follow(
             time, statistics, readings, width, self.rules, self.limits, memory["charts"], steps
         )
@@ -143,8 +142,8 @@ def _follow(
             off = readings[at, row] - value - chart.expected
             trend = off * chart.covariance / (chart.variance + own.least**2)
             value -= trend
-            absent = abs(time[row] - chart.stamp) / rules.interval - 1
-            if absent > 0.5:
+            if abs(time[row] - chart.stamp) > rules.interval * 3 // 2:
+                absent = abs(time[row] - chart.stamp) / rules.interval - 1
                 chart.error *= np.exp(-absent / rules.scale)
                 chart.rows *= np.exp(-absent / rules.level_memory)
             chart.stamp = time[row]

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from forewarn.arrays import Flags, Floats, Memory, Records, Stamps, kernel
+from forewarn.arrays import Flags, Floats, Memory, Records, Stamps, inner_kernel, kernel
 from forewarn.data.spans import EARLIEST
 from forewarn.detection import ledger, operating_state, settings
 from forewarn.detection.attribution import in_question, review
@@ -240,7 +240,7 @@ def _track(
     return states, highest, leaders, newest, clock.changes
 
 
-@kernel
+@inner_kernel
 def _drop_echoes(lines: Records, faint: float) -> bool:
     """A large fault has ended, and with it the alarms that it faintly raised in slow averages.
 
@@ -254,7 +254,7 @@ def _drop_echoes(lines: Records, faint: float) -> bool:
     return any_on
 
 
-@kernel
+@inner_kernel
 def _follow(book: Ledger, rules: Records, levels: Floats, widths: Floats) -> None:
     """Smooth the levels, which start from this row if no event is open, and sum the block."""
     clock = book.clocks[0]
@@ -271,7 +271,7 @@ def _follow(book: Ledger, rules: Records, levels: Floats, widths: Floats) -> Non
             line.rows += counts
 
 
-@kernel
+@inner_kernel
 def _raise(book: Ledger, changes: Records, row: int, rules: Records, raised: int, on: int) -> None:
     """Open an event for the baseline's alarm, unless it belongs to one that is open.
 
@@ -289,7 +289,7 @@ def _raise(book: Ledger, changes: Records, row: int, rules: Records, raised: int
         open_event(book, changes, row, clock.stamp, on, 0.0, 0)
 
 
-@kernel
+@inner_kernel
 def _raise_step(
     book: Ledger, changes: Records, row: int, rules: Records, step: Records, unit: float
 ) -> None:
@@ -306,7 +306,7 @@ def _raise_step(
         open_event(book, changes, row, clock.stamp, step.statistic, limit, rules.hold)
 
 
-@kernel
+@inner_kernel
 def _sustain(
     book: Ledger,
     rules: Records,
@@ -343,7 +343,7 @@ def _sustain(
     return score
 
 
-@kernel
+@inner_kernel
 def _age(
     book: Ledger,
     changes: Records,

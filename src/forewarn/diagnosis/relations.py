@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from forewarn.arrays import HOUR, Flags, Floats, kernel
+from forewarn.arrays import HOUR, Flags, Floats, inner_kernel, kernel
 
 _KNOTS = 9
 _STIFFNESS = 3.0
@@ -185,7 +185,7 @@ def doubt(position: float, low: float, high: float, reach: float) -> float:
     return 1 + max(low - position, position - high, 0.0) / reach
 
 
-@kernel
+@inner_kernel
 def locate(
     values: Floats,
     row: int,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from forewarn.arrays import Flags, Floats, Integers, Memory, Records, Stamps, kernel
+from forewarn.arrays import Flags, Floats, Integers, Memory, Records, Stamps, inner_kernel, kernel
 from forewarn.diagnosis import history
 from forewarn.diagnosis.history import close_bin
 from forewarn.diagnosis.relations import doubt, locate
@@ -249,7 +249,7 @@ def follow(
     return stop
 
 
-@kernel
+@inner_kernel
 def _measure(
     cleaned: Floats,
     expected: Floats,
@@ -281,7 +281,7 @@ def _measure(
         entry.quick = new if np.isnan(entry.quick) else entry.quick + gain * (new - entry.quick)
 
 
-@kernel
+@inner_kernel
 def _remember(
     stream: Stream, pace: Records, stamp: int, vector: Floats, tags: int, calm: bool
 ) -> None:
@@ -323,7 +323,7 @@ def _remember(
             pending[1, series] += 1
 
 
-@kernel
+@inner_kernel
 def _absorb(tally: Tally, frame: Frame, added: Floats, rows: int) -> None:
     """Add a vector, which stands for so many rows, to an event's sums."""
     gain, totals = min(rows / frame.paces[0].memory, 0.5), tally.totals[0]

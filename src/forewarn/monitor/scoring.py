@@ -13,6 +13,7 @@ from forewarn.data.recording import Recording
 from forewarn.data.rows import Rows
 from forewarn.detection import warm_up
 from forewarn.detection.events import Event, Update
+from forewarn.detection.operating_state import RUNNING
 from forewarn.detection.recent_chart import STEP
 from forewarn.detection.rule import Interval
 from forewarn.detection.tracking import Evidence
@@ -37,7 +38,8 @@ class Screened(NamedTuple):
     turns: Records
     """Where sensors die or come back."""
     new: Flags
-    """(tags, rows): beyond the healthy range."""
+    any_new: Flags
+    """Beyond the healthy range: per tag and row, and per row."""
 
 
 class Scorer:
@@ -76,13 +78,13 @@ class Scorer:
         cleaned = learned.cleaner.step(memory["cleaner"], rows)
         found = cleaned.operating, cleaned.faults, cleaned.dead_since
         turns = learned.dead_sensors.step(memory["sensors"], rows.time, *found)
-        return Screened(rows, cleaned, turns, learned.conditions.beyond(cleaned.rows.values))
+        return Screened(rows, cleaned, turns, *learned.conditions.beyond(cleaned.rows.values))
 
     def chart(self, screened: Screened) -> tuple[Screened, Floats, Evidence]:
         learned, memory, cleaned = self.learned, self.memory, screened.cleaned
         time, operating = cleaned.rows.time, cleaned.operating
         prediction = learned.model.step(memory["model"], cleaned.rows)
-        statistics, strange = prediction.statistics, np.logical_or.reduce(screened.new)
+        statistics, strange = prediction.statistics, screened.any_new
         interval = learned.conditions.interval(
             cleaned.rows.values, cleaned.reading_errors, prediction
         )
@@ -90,7 +92,8 @@ class Scorer:
             interval = Interval(interval.leverage, interval.variance + warming)
             strange = strange | warming.any(axis=0)
         # Only a running machine tells of its health.
-        running = np.where(operating, np.nan, statistics) if operating.any() else statistics
+        stopped = operating.tobytes().count(RUNNING) < len(time)  # quicker than numpy on one row
+        running = np.where(operating, np.nan, statistics) if stopped else statistics
         assessment = learned.rule.step(memory["rule"], time, running, interval)
         steps = _NO_STEPS
         if learned.recent:
@@ -98,7 +101,7 @@ class Scorer:
                 memory["recent"],
                 time,
                 running,
-                cleaned.rows.values[learned.conditions.own],
+                cleaned.rows.values.take(learned.conditions.own, axis=0),
                 assessment.width,
             )
         load = learned.conditions.load(cleaned.rows.values)
