@@ -7,6 +7,7 @@ from forewarn.detection.dead_sensors import NO_TURNS
 from forewarn.detection.recent_chart import STEP
 from forewarn.detection.rule import Assessment
 from forewarn.detection.sigma import SigmaRule
+from forewarn.detection.states import UNFAMILIAR
 from forewarn.detection.tracking import Evidence, Tracker
 
 nan = np.nan
@@ -25,7 +26,14 @@ def judged(*scores, time=None, operating=(), width=1.0, strange=False, weak_wait
     time = np.arange(1, rows + 1) * 10 if time is None else np.array(time)
     widths = np.broadcast_to(width, scores.shape).astype(float, order="C")
     charted = Assessment(scores, scores, scores, widths), np.empty(0, STEP), NO_TURNS
-    found = Evidence(time, codes, np.full(rows, strange), np.zeros(rows), scores * widths, *charted)
+    found = Evidence(
+        time,
+        codes,
+        np.full(rows, UNFAMILIAR * strange, np.int8),
+        np.zeros(rows),
+        scores * widths,
+        *charted,
+    )
     verdicts, open_events = tracker.step(tracker.start(), found), np.zeros(rows, int)
     for row, kind in verdicts.changes[["row", "kind"]].tolist():
         open_events[row:] += 1 if kind == ledger.OPENED else -1

@@ -12,6 +12,7 @@ from forewarn.detection.ledger import (
     at_load,
     beneath,
     close_event,
+    learn_shape_again,
     note,
     open_event,
 )
@@ -21,6 +22,9 @@ _STEP_BLOCKS = 3
 """A step comes in the first block, and is level from the second to the third."""
 _TWO_LEVELS = 2**0.5
 """The difference of two levels wanders this much further than one."""
+
+_FULL_SWING = -2.3
+"""The growth of an event that swings to the other side, and a little further."""
 
 
 @inner_kernel
@@ -69,6 +73,7 @@ def review(ledger: Ledger, changes: Records, row: int, rules: Records, limits: F
         learn(ledger, rules, pulls, spread)
         clock.usual_load += (load - clock.usual_load) / min(clock.blocks, 2 * rules.memory)
         for at in range(len(lines)):
+            lines[at].most = lines[at].highest
             gain = 1.0 if clock.blocks <= _STEP_BLOCKS else 1 / (2 * rules.memory)
             lines[at].earlier += gain * (
                 at_load(ledger.fit[at], clock.usual_load) - lines[at].earlier
@@ -88,32 +93,45 @@ def review(ledger: Ledger, changes: Records, row: int, rules: Records, limits: F
 def _place_step(
     ledger: Ledger, changes: Records, row: int, rules: Records, load: float, lead: int, limit: float
 ) -> None:
-    """Close the event that the step takes back, or else open a new one.
+    """Close or shrink the event that the step takes back, or else open a new one.
 
     An outage is a chance for repairs, so after one any event that is not as it was has ended.
     """
     clock, lines = ledger.clocks[0], ledger.lines
     after_outage, before = clock.broke - clock.outage < 2 * rules.settling, clock.open
     _take_shape(ledger, clock.open - 1)
-    best, nearest = -1, rules.leeway / 2
+    best, nearest, remains, step = -1, np.inf, 0.0, 1e-18
+    for at in range(len(lines)):
+        step += lines[at].error ** 2
     for place in range(before - 1, -1, -1):
         along, length = 0.0, 1e-18
         for at in range(len(lines)):
             level = at_load(ledger.shapes[place, at], load)
             along, length = along + level * lines[at].error, length + level**2
+        factor, aside = 1 + along / length, 1 - along**2 / length / step
+        # Of events that look alike, the step goes to one that it undoes, or else to the newest.
+        distance = min(abs(factor), rules.leeway)
         if after_outage and abs(along) > rules.leeway * length:
             ledger.events[place].last_alarm = min(ledger.events[place].last_alarm, clock.outage)
             close_event(ledger, changes, row, CLEARED, place)
-        elif abs(along / length + 1) < nearest:
-            best, nearest = place, abs(along / length + 1)
-    if clock.open == before and best >= 0:
-        ledger.events[best].last_alarm = min(ledger.events[best].last_alarm, clock.broke)
-        close_event(ledger, changes, row, CLEARED, best)
+        elif -rules.leeway < factor < 1 and aside < rules.leeway**2 and distance < nearest:
+            best, nearest, remains = place, distance, factor
+    if clock.open < before:
+        return
     newest = ledger.events[before - 1]
     # The first hours of an event are all its own.
     settled = newest.start + rules.settling < clock.broke < newest.last_alarm + rules.settling
-    if clock.open == before < MOST_OPEN and settled:
+    # An event that has been this large before, and had all but gone, has come back.
+    gone = abs(at_load(ledger.shapes[before - 1, lead], load)) < rules.leeway * lines[lead].most
+    back = gone and abs(lines[lead].error) < (1 + rules.leeway) * lines[lead].most
+    if best >= 0:
+        if remains < rules.leeway / 2:
+            ledger.events[best].last_alarm = min(ledger.events[best].last_alarm, clock.broke)
+        _resize(ledger, changes, row, best, remains, rules.leeway / 2)
+    elif settled and not back and before < MOST_OPEN:
         open_event(ledger, changes, row, clock.broke, lead, limit, rules.hold)
+    else:
+        learn_shape_again(ledger)
 
 
 @kernel
@@ -125,19 +143,19 @@ def _look_for_drift(
     place, load = clock.open - 1, clock.usual_load
     newest, moved, size = ledger.events[place], np.empty(len(lines)), 0.0
     if not newest.shaped:
-        if newest.age >= rules.shaping:
+        if newest.age - newest.upset >= rules.shaping:
             _take_shape(ledger, place)
         return
     for at in range(len(lines)):
         level = beneath(ledger, at, clock.open, load)
         moved[at] = at_load(ledger.fit[at], load) - level
         share = rules.least_step * (level - lines[at].floor)
-        tolerances[at] = np.hypot(_TWO_LEVELS * tolerances[at], share)
+        tolerances[at] = np.hypot(_TWO_LEVELS * max(tolerances[at], 2 * lines[at].scatter), share)
         size = max(size, abs(at_load(ledger.shapes[place, at], load)))
     misfit, lead, limit, growth = _leftover(ledger, place, moved, tolerances)
     for older in range(place if (np.abs(moved) > tolerances / 2).any() else 0):
         other, _, _, change = _leftover(ledger, older, moved, tolerances)
-        if other < min(misfit / 2, 1.0):
+        if other < min(misfit / 2, 1.0) and change > -1 - rules.leeway:
             _resize(ledger, changes, row, older, 1 + change, rules.leeway / 2)
             return
     clock.strays = (clock.strays + 1) * (misfit > 1)
@@ -163,10 +181,10 @@ def _leftover(
     for at in range(len(moved)):
         level = at_load(ledger.shapes[place, at], load) / tolerances[at]
         along, length = along + moved[at] / tolerances[at] * level, length + level**2
-    growth, misfit, lead, limit = max(along / length, -1.0), 0.0, 0, 0.0
+    growth, misfit, lead, limit = max(along / length, _FULL_SWING), 0.0, 0, 0.0
     for at in range(len(moved)):
         left = moved[at] - growth * at_load(ledger.shapes[place, at], load)
-        allowed = tolerances[at] * max(1 + growth, 1.0)  # the error in a shape grows with it
+        allowed = tolerances[at] * max(abs(1 + growth), 1.0)  # the error in a shape grows with it
         if abs(left) > misfit * allowed:
             misfit, lead, limit = abs(left) / allowed, at, np.copysign(allowed, left)
     return misfit, lead, limit, growth
@@ -188,7 +206,7 @@ def _take_shape(ledger: Ledger, place: int) -> None:
 def _resize(
     ledger: Ledger, changes: Records, row: int, place: int, factor: float, least: float
 ) -> None:
-    """An older event has grown or shrunk. Below the `least` factor it has ended."""
+    """An event has grown or shrunk. Below the `least` factor it has ended."""
     ledger.clocks[0].strays = 0
     if factor < least:
         close_event(ledger, changes, row, CLEARED, place)

@@ -8,6 +8,7 @@ import numpy as np
 from forewarn.arrays import Flags, Floats, Integers, kernel, thinned
 from forewarn.detection import settings
 from forewarn.detection.rule import Interval
+from forewarn.detection.states import NO_DATA, UNFAMILIAR, Codes
 from forewarn.models.base import Prediction, Training
 
 _MOST_AXES = 16
@@ -122,8 +123,9 @@ class Conditions:
         """Per row, in standard units: in a power plant the inputs mostly follow the load."""
         return _load(values, self.load_terms)
 
-    def beyond(self, values: Floats) -> tuple[Flags, Flags]:
-        """The readings that are well outside their healthy range, (tags, rows), and their rows."""
+    def beyond(self, values: Floats) -> tuple[Flags, Codes]:
+        """The readings that are well outside their healthy range, (tags, rows), and per row the
+        state that a wide interval would give it."""
         return _beyond(values, self.low, self.high, settings.NEW_MARGIN)
 
 
@@ -153,16 +155,16 @@ def _components(covariance: Floats) -> tuple[Floats, Floats]:
 
 
 @kernel
-def _beyond(values: Floats, low: Floats, high: Floats, share: float) -> tuple[Flags, Flags]:
+def _beyond(values: Floats, low: Floats, high: Floats, share: float) -> tuple[Flags, Codes]:
     rows = values.shape[1]
-    new, any_new = np.empty((len(low), rows), np.bool_), np.zeros(rows, np.bool_)
+    new, doubt = np.empty((len(low), rows), np.bool_), np.zeros(rows, np.int8)
     for tag in range(len(low)):
         margin, line, outside = share * (high[tag] - low[tag]), values[tag], new[tag]
         lowest, highest = low[tag] - margin, high[tag] + margin
         for row in range(rows):
             outside[row] = (line[row] < lowest) | (line[row] > highest)
-            any_new[row] |= outside[row]
-    return new, any_new
+            doubt[row] = max(doubt[row], UNFAMILIAR * outside[row], NO_DATA * np.isnan(line[row]))
+    return new, doubt
 
 
 @kernel

@@ -41,7 +41,8 @@ EVENT = np.dtype(
         ("peak", np.float64),  # its highest score
         ("width", np.float64),  # the narrowest interval of the lead in alarm
         ("rows", np.int64),  # in alarm
-        ("shaped", np.bool_),  # whether its shape is known
+        ("shaped", np.bool_),  # whether its shape is known, and the age since which it is learned
+        ("upset", np.int64),
     ]
 )
 CLOCK = np.dtype(
@@ -73,6 +74,9 @@ LINE = np.dtype(
         ("level", np.float64),  # a quick EWMA, while an event is open
         ("floor", np.float64),  # the level under the oldest event
         ("mean", np.float64),  # what the newest event has added in alarm
+        ("size", np.float64),  # the like, without its sign
+        ("most", np.float64),  # the most that it added before the blocks now in question
+        ("highest", np.float64),  # and including those
         ("total", np.float64),  # the block's sums of levels, widths and rows
         ("widths", np.float64),
         ("rows", np.float64),
@@ -137,10 +141,17 @@ def open_event(
     event.number, event.start, event.last_alarm = clock.opened, start, clock.stamp
     event.age, event.quiet, event.held_until, event.lead = 0, 0, start + hold, lead
     event.limit, event.peak, event.width, event.rows, event.shaped = limit, 1.0, np.inf, 0, False
+    event.upset = 0
     event.level = ledger.lines[lead].level - beneath(ledger, lead, place, clock.load)
     clock.open, clock.opened, clock.breaks, clock.strays = place + 1, clock.opened + 1, 0, 0
     clock.blocks *= place > 0
     note(ledger, changes, row, OPENED, place, 1.0)
+
+
+@inner_kernel
+def learn_shape_again(ledger: Ledger) -> None:
+    newest = ledger.events[ledger.clocks[0].open - 1]
+    newest.shaped, newest.upset = False, newest.age
 
 
 @inner_kernel

@@ -179,16 +179,19 @@ SPREAD_MEMORY = 21 * DAY, 90
 FIRST_SPREAD = 2 * DAY, 3
 """How long the recent chart remembers its level, and its errors and slope; and what the baseline's
 limit counts for at the start."""
-STEP_HOLD = 7 * DAY, 14
-"""A step that stays within the baseline's limits is in alarm for this long."""
+STEP_HOLD, LASTING_STEP = (7 * DAY, 14), 2.0
+"""A step that stays within the baseline's limits is in alarm for this long, and after that while it
+is this many times the recent chart's limit. The transformer's weather undoes smaller ones."""
 
 # Events
 
 OFF_DELAY, WEAK_OFF_DELAY = 5, 2 * DAY
 """An event ends after this many on-delays without alarm, or this time over the square of its peak
 score: a weak fault may show at some loads only."""
-PAPERS_WAIT = 10, 300
-"""Under the papers' rule it ends after a tenth of its age, kept between these numbers of rows."""
+AGED_OFF_DELAY = 0.5, 12 * HOUR
+"""It also waits this share of its age, up to this time, or a swinging fault is many events."""
+PAPERS_SHARE, PAPERS_WAIT = 1 / 9, (10, 300)
+"""Under the papers' rule it waits this share of its age, kept between these numbers of rows."""
 SETTLING = 6 * HOUR, 12
 """An event's first hours are all its own, and a step that stays this long is a new level."""
 BLOCK = 30 * MINUTE, 3

@@ -19,6 +19,7 @@ from forewarn.detection.ledger import (
     Ledger,
     beneath,
     close_event,
+    learn_shape_again,
     open_event,
 )
 from forewarn.detection.level_fit import fall_back
@@ -36,6 +37,7 @@ _RULES = np.dtype(
         ("collapse", np.float64),
         ("least_wait", np.int64),  # the off-delay, and what age and a low peak add to it
         ("aged_wait", np.int64),
+        ("aged_share", np.float64),
         ("weak_wait", np.int64),
         ("quick", np.float64),  # gains per row
         ("steady", np.float64),
@@ -45,6 +47,7 @@ _RULES = np.dtype(
         ("settling", np.int64),
         ("shaping", np.int64),
         ("hold", np.int64),
+        ("lasting", np.float64),
         ("step_release", np.float64),
         ("leeway", np.float64),
         ("least_step", np.float64),
@@ -58,8 +61,9 @@ class Evidence(NamedTuple):
 
     time: Stamps
     operating: Codes
-    strange: Flags
-    """Per row: whether a tag is beyond its healthy range, or the machine still settles."""
+    doubt: Codes
+    """Per row: its state if the interval is too wide. That is `NO_DATA` with a dead input, and
+    `UNFAMILIAR` beyond the healthy range or while the machine settles."""
     load: Floats
     statistics: Floats
     assessment: Assessment
@@ -102,17 +106,18 @@ class Tracker:
             rules["release"], rules["collapse"] = settings.RELEASE, settings.COLLAPSE
             rules["least_wait"] = settings.OFF_DELAY * rule.on_delay
             rules["weak_wait"] = settings.WEAK_OFF_DELAY
+            rules["aged_share"], rules["aged_wait"] = settings.AGED_OFF_DELAY
             rules["quick"], rules["steady"] = gains[QUICK], gains[STEADY]
             rules["fading"] = 1 - gains[SLOW] / 2
             rules["block"] = block = max(settings.BLOCK[0] // interval, settings.BLOCK[1])
             rules["memory"] = max(settings.FIT_MEMORY[0] / interval / block, settings.FIT_MEMORY[1])
             rules["shaping"] = 2 * rules["memory"] * block * interval
             rules["hold"] = max(settings.STEP_HOLD[0], settings.STEP_HOLD[1] * interval)
-            rules["step_release"] = settings.STEP_RELEASE
+            rules["lasting"], rules["step_release"] = settings.LASTING_STEP, settings.STEP_RELEASE
             rules["leeway"], rules["scatters"] = settings.LEEWAY, settings.SCATTERS
             rules["least_step"] = settings.LEAST_CHANGE
         else:
-            rules["release"] = 1.0
+            rules["release"], rules["aged_share"] = 1.0, settings.PAPERS_SHARE
             rules["least_wait"], rules["aged_wait"] = np.multiply(settings.PAPERS_WAIT, interval)
         return cls(rules, units, limits)
 
@@ -154,7 +159,7 @@ class Tracker:
 def _track(
     time: Stamps,
     operating: Codes,
-    strange: Flags,
+    doubt: Codes,
     load: Floats,
     statistics: Floats,
     scores: Floats,
@@ -192,8 +197,8 @@ def _track(
                 continue
             if not score <= top:
                 top, leader = score, at
-            if state == NORMAL and strange[row] and at < rules.primary:
-                state = UNFAMILIAR if widths[at, row] > rules.unfamiliar else NORMAL
+            if state == NORMAL and at < rules.primary and widths[at, row] > rules.unfamiliar:
+                state = doubt[row]
             if line.on:
                 # The deadband holds a score that hovers at its limit, not one that has collapsed.
                 line.peak = max(line.peak, min(score, line.score))
@@ -202,8 +207,9 @@ def _track(
             else:
                 line.bar = min(line.bar * rules.fading, score + 1) if line.bar > 1 else 0.0
                 line.over = (line.over + passed if line.over else 1) * (score > max(line.bar, 1))
+                line.peak = max(line.peak, min(score, line.score)) if line.over else 1.0
                 if line.over and line.over + rules.interval // 2 > rules.on_delay:
-                    line.on, line.over, line.peak = True, 0, 1.0
+                    line.on, line.over = True, 0
                     raised = at if raised < 0 or score > scores[raised, row] else raised
             any_on, line.score = any_on | line.on, score
         if collapsed > 2 and any_on and clock.open == 1:
@@ -229,7 +235,7 @@ def _track(
                 top, sustained = max(top, own), True
                 newest[row] = not in_question(book, limits[0], width)
                 leader = event.lead if event.limit else leader
-            _age(book, changes, row, rules, passed, levels, width, any_on)
+            _age(book, changes, row, rules, passed, levels, width, any_on, doubt[row])
         while next_turn < len(turns) and turns[next_turn].row <= row:
             turn, next_turn = turns[next_turn], next_turn + 1
             if turn.fault and clock.open and not sustained:
@@ -278,11 +284,13 @@ def _raise(book: Ledger, changes: Records, row: int, rules: Records, raised: int
     `raised` is a statistic whose alarm begins on this row, and `on` the leader if any is on.
     """
     clock = book.clocks[0]
-    waiting = clock.open and book.events[clock.open - 1].quiet > 2 * rules.on_delay
-    if waiting and raised >= 0 and rules.block:
+    event = book.events[clock.open - 1]
+    if clock.open and event.quiet > 2 * rules.on_delay and raised >= 0 and rules.block:
         # An event that only waits for its alarm to come back is not kept by another's.
         added = book.lines[raised].level - beneath(book, raised, clock.open - 1, clock.load)
-        if abs(added) > 1 and book.lines[raised].mean / added < rules.leeway / 2:
+        elsewhere = book.lines[raised].size < abs(added) * rules.leeway / 2
+        turned = added * book.lines[raised].mean < 0 and event.quiet > rules.settling
+        if abs(added) > 1 and event.rows and (elsewhere or turned):
             close_event(book, changes, row, CLEARED, clock.open - 1)
             book.lines[raised].on = True
     if on >= 0 and not clock.open:
@@ -327,6 +335,8 @@ def _sustain(
         leapt = abs(added - event.level) > noise[lead] * widths[lead]
         event.level += (1.0 if leapt else rules.steady) * (added - event.level)
         score = event.level / event.limit
+        if score > rules.lasting:
+            event.held_until = max(event.held_until, clock.stamp + rules.shaping)
         backed = any_on or clock.stamp < event.held_until
         if not (backed and score > rules.step_release) or np.isnan(levels[lead]):
             score = 0.0
@@ -337,7 +347,9 @@ def _sustain(
     for at in range(len(lines)):
         added = lines[at].level - beneath(book, at, place, clock.load)
         lines[at].mean += (added - lines[at].mean) / event.rows
-        if not event.limit and abs(lines[at].mean) > abs(lines[event.lead].mean):
+        lines[at].size += (abs(added) - lines[at].size) / event.rows
+        lines[at].highest = max(lines[at].highest * (event.rows > 1), abs(added))
+        if not event.limit and lines[at].size > lines[event.lead].size:
             event.lead = at
     event.width = widths[event.lead] if widths[event.lead] < event.width else event.width
     return score
@@ -353,6 +365,7 @@ def _age(
     levels: Floats,
     widths: Floats,
     any_on: bool,
+    doubt: int,
 ) -> None:
     """Close each event that has been out of alarm for its off-delay."""
     clock = book.clocks[0]
@@ -369,10 +382,13 @@ def _age(
         added = book.lines[lead].level - beneath(book, lead, place, clock.load)
         still_there = place == newest and added / book.lines[lead].mean > rules.leeway
         hidden = still_there and widths[lead] > 2 * event.width
-        event.quiet += 1 if hidden or np.isnan(levels[lead]) else passed
-        # A weak fault may show at some loads only, and so come back.
-        wait = max(min(event.age // 10, rules.aged_wait), rules.weak_wait / event.peak**2)
+        blind = np.isnan(levels[lead]) or (doubt == NO_DATA and widths[lead] > 2 * event.width)
+        event.quiet += 1 if hidden or blind else passed
+        # A fault may swing through zero, and a weak one may show at some loads only.
+        aged = min((event.age - event.quiet) * rules.aged_share, rules.aged_wait)
+        wait = max(aged, rules.weak_wait / event.peak**2)
         if event.quiet > max(rules.least_wait, wait):
             close_event(book, changes, row, CLEARED, place)
             if place == clock.open > 0:
                 fall_back(book)
+                learn_shape_again(book)

@@ -82,10 +82,13 @@ class Gauges:
             matrix @ by_tag,
         )
 
-    def beside(self, shifts: Floats) -> Self:
-        """A deviation that a rule can only just find, as these `shifts`, is not a severe one."""
-        tolerable, least = self.tolerable.copy(), settings.TOLERABLE_SHIFTS * shifts * self.guessed
-        tolerable[: len(shifts)] = np.maximum(tolerable[: len(shifts)], least)
+    def beside(self, shifts: Floats, ranges: Floats) -> Self:
+        """A deviation that a rule can only just find, as these `shifts`, is not a severe one.
+        One as large as the target's whole healthy range is."""
+        tolerable, count = self.tolerable.copy(), len(shifts)
+        guess = np.maximum(tolerable[:count], settings.TOLERABLE_SHIFTS * shifts)
+        guess = np.minimum(guess, np.maximum(ranges, shifts))
+        tolerable[:count] = np.where(self.guessed, guess, tolerable[:count])
         return replace(self, tolerable=tolerable)
 
     def residual_limits(self) -> Floats:

@@ -227,7 +227,7 @@ def follow(
         residual = (
             cleaned[lines[lead], row] - expected[lead, row] - own.base[0] - own.base[1] * position
         )
-        if abs(residual) < _GONE * noise and abs(own.recent) > _GONE**2 * noise:
+        if abs(residual) < _GONE * noise and abs(own.recent) > _GONE**2 * noise * own.recent_weight:
             continue  # the alarm lingers, but the deviation has gone
         totals.rows += 1
         totals.peak = max(totals.peak, score[row])

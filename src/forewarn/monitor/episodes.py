@@ -67,11 +67,11 @@ class Diagnostics:
         paces = np.array([pace], tally.PACE)
         return cls(tags, targets, units, relations, gauges, paces, None if timed else step, asset)
 
-    def beside(self, shifts: Floats, on_delay_rows: int) -> Self:
-        """Matched to a rule that finds these shifts in the targets, after this on-delay."""
+    def beside(self, shifts: Floats, ranges: Floats, on_delay_rows: int) -> Self:
+        """Matched to a rule that finds these shifts in targets of these ranges, so late."""
         paces = self.paces.copy()
         paces["onset"] = max(on_delay_rows, 1)
-        return replace(self, gauges=self.gauges.beside(shifts), paces=paces)
+        return replace(self, gauges=self.gauges.beside(shifts, ranges), paces=paces)
 
     @cached_property
     def frame(self) -> Frame:
@@ -181,7 +181,7 @@ class Episodes:
         place = [each["number"] for each in self._open].index(number)
         if later := tallies[place + 1 :]:
             tally.resize(self._stream, tallies[place], later, factor)
-        else:
+        elif kind != ledger.RESIZED:
             tally.end(self._stream, tallies[place])
         if kind == ledger.RESIZED:
             yield from self._regrade(self._open[place], now)

@@ -86,7 +86,8 @@ def learn_from(
     targets = tuple(diagnostics.targets)
     shifts = np.array([detector.rule.reach(at).shift for at in range(len(model.statistics))])
     shifts = shifts[: len(targets)] if model.statistics[0].two_sided else np.zeros(len(targets))
-    diagnostics = diagnostics.beside(shifts, detector.rule.on_delay // training.step)
+    ranges = (detector.conditions.high - detector.conditions.low)[list(training.targets)]
+    diagnostics = diagnostics.beside(shifts, ranges, detector.rule.on_delay // training.step)
     stages = cleaner, detector.dead_sensors, model, *detector[1:], diagnostics
     learned = Learned(origin, request.method, targets, *stages, prepared.raw)
     origin.blunt.update(blunt_targets(learned, training, recording, named=bool(request.watched)))

@@ -16,6 +16,7 @@ from forewarn.detection.events import Event, Update
 from forewarn.detection.operating_state import RUNNING
 from forewarn.detection.recent_chart import STEP
 from forewarn.detection.rule import Interval
+from forewarn.detection.states import UNFAMILIAR, Codes
 from forewarn.detection.tracking import Evidence
 from forewarn.detection.views import best_views
 from forewarn.diagnosis.tally import Chunk
@@ -38,8 +39,8 @@ class Screened(NamedTuple):
     turns: Records
     """Where sensors die or come back."""
     new: Flags
-    any_new: Flags
-    """Beyond the healthy range: per tag and row, and per row."""
+    """Per tag and row: beyond the healthy range."""
+    doubt: Codes
 
 
 class Scorer:
@@ -84,13 +85,13 @@ class Scorer:
         learned, memory, cleaned = self.learned, self.memory, screened.cleaned
         time, operating = cleaned.rows.time, cleaned.operating
         prediction = learned.model.step(memory["model"], cleaned.rows)
-        statistics, strange = prediction.statistics, screened.any_new
+        statistics, doubt = prediction.statistics, screened.doubt
         interval = learned.conditions.interval(
             cleaned.rows.values, cleaned.reading_errors, prediction
         )
         if (warming := warm_up.step(memory["warm_up"], time, operating, statistics)) is not None:
             interval = Interval(interval.leverage, interval.variance + warming)
-            strange = strange | warming.any(axis=0)
+            doubt = np.maximum(doubt, np.int8(UNFAMILIAR) * warming.any(axis=0))
         # Only a running machine tells of its health.
         stopped = operating.tobytes().count(RUNNING) < len(time)  # quicker than numpy on one row
         running = np.where(operating, np.nan, statistics) if stopped else statistics
@@ -106,7 +107,7 @@ class Scorer:
             )
         load = learned.conditions.load(cleaned.rows.values)
         found = load, statistics, assessment, steps, screened.turns
-        return screened, prediction.expected, Evidence(time, operating, strange, *found)
+        return screened, prediction.expected, Evidence(time, operating, doubt, *found)
 
     def judge(
         self, screened: Screened, expected: Floats, found: Evidence
