@@ -48,7 +48,11 @@ def test_rebaselining_shows_the_change_that_it_accepts(cli, heater, tmp_path):
     old, new = tmp_path / "old.fw", tmp_path / "new.fw"
     cli("fit", heater.data, *HEALTHY, "--asset", heater.asset, "-o", old)
     again = "fit", heater.data, "--healthy", "2025-07-19..", "-o", new
-    assert "Change accepted" in cli(*again, "--extend", old).out
+    refused = cli(*again, "--extend", old)
+    assert (refused.status, "--rebaseline" in refused.err, new.exists()) == (2, True, False)
+    sound = "fit", heater.data, "--healthy", "2025-07-15..2025-07-17", "-o", new
+    assert "Change accepted" in cli(*sound, "--extend", old).out
+    assert "Change accepted" in cli(*again, "--rebaseline", old).out
     absorbed = json.loads(cli(*again, "--rebaseline", old, "--json").out)["absorbed"]
     assert absorbed["outlet_temperature"] < -1 < 1 < absorbed["drain_temperature"]
 

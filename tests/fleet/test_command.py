@@ -26,7 +26,9 @@ def mixed(export, plant):
     export("slight.csv", shift=2)
     export("bad.csv", shift=20)
     export("dead.csv", dead=True)
-    return plant(well="", absent="", slight="", dead="", typo='method = "atuo"', bad="")
+    ended = export("ended.csv")
+    pl.read_csv(ended)[:720].write_csv(ended)
+    return plant(well="", absent="", slight="", dead="", ended="", typo='method = "atuo"', bad="")
 
 
 def test_assets_are_ranked_and_a_bad_one_stops_no_other(mixed, export, fleet):
@@ -35,11 +37,13 @@ def test_assets_are_ranked_and_a_bad_one_stops_no_other(mixed, export, fleet):
     assert [(name, asset["status"]) for name, asset in assets.items()] == [
         ("bad", "alarm"),
         ("slight", "alarm"),
+        ("dead", "alarm"),
         ("absent", "failed"),
         ("typo", "failed"),
-        ("dead", "unchecked"),
+        ("ended", "unchecked"),
         ("well", "normal"),
     ]
+    assert [event["kind"] for event in assets["dead"]["events"]] == ["sensor"]
     assert "Did you mean 'auto'" in assets["typo"]["headline"]
     assert (status, fleet("--fail-on-alarm")[0]) == (2, 1)
 
@@ -55,9 +59,9 @@ def test_results_equal_the_librarys(export, plant, fleet, tmp_path):
 def test_the_page_links_each_report_and_shows_names_as_text(mixed, cli, page, tmp_path):
     name = "<img src=x onerror=alert(1)> & #1"
     mixed.write_text(mixed.read_text().replace('name = "bad"', f'name = "{name}"'))
-    assert "2 in alarm, 2 failed" in cli("fleet", mixed, "-o", tmp_path / "out").out
+    assert "3 in alarm, 2 failed" in cli("fleet", mixed, "-o", tmp_path / "out").out
     page.goto((tmp_path / "out/index.html").as_uri())
-    assert page.locator("td a").all_inner_texts() == [name, "slight", "dead", "well"]
+    assert page.locator("td a").all_inner_texts() == [name, "slight", "dead", "ended", "well"]
     assert page.locator(".pill.normal").count() == 1
     page.locator("td a").first.click()
     assert page.locator("h1").inner_text() == name

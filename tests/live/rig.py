@@ -29,20 +29,24 @@ MOSQUITTO = shutil.which("mosquitto", path=f"{os.environ['PATH']}{os.pathsep}/us
 ASSET = '[[assets]]\nname = "Pump 1"\nid = "pump"\nmonitor = "pump.fw"\n'
 
 
-def pump(rows, *faults, overload=()):
+def pump(rows, *faults, throttled=()):
     """The healthy rows, then `rows` more. A fault is (first, stop, rise of the bearing).
 
-    In the `overload` spans it runs at a new load, where its bearing is warmer by design.
+    In the `throttled` spans it passes less flow at the same speed, which warms its bearing by
+    design. The healthy rows never show that.
     """
     minute = np.arange(HEALTHY_ROWS + rows)
     load = 70 + 15 * np.sin(minute / 37) + 10 * np.sin(minute / 11)
-    for first, stop in overload:
-        load[HEALTHY_ROWS + first : HEALTHY_ROWS + stop] += 35
+    held_back = np.zeros(len(minute))
+    for first, stop in throttled:
+        held_back[HEALTHY_ROWS + first : HEALTHY_ROWS + stop] = 1
+    held_back *= 10 + 6 * np.sin(minute / 19)
     noise = np.random.default_rng(0).normal(0, 0.1, (len(minute), 4)).T
-    bearing = 40 + 0.3 * load + 0.01 * np.maximum(load - 95, 0) ** 2 + noise[3]
+    bearing = 40 + 0.3 * load + 0.1 * held_back + noise[3]
     for first, stop, rise in faults:
         bearing[HEALTHY_ROWS + first : HEALTHY_ROWS + stop] += rise
-    columns = (2 * load + noise[0], 900 + 5 * load + noise[1], load + noise[2], bearing)
+    flow = 2 * load - held_back
+    columns = (flow + noise[0], 900 + 5 * load + noise[1], load + noise[2], bearing)
     stamps = [START + timedelta(minutes=int(each)) for each in minute]
     return pl.DataFrame({"time": stamps, **dict(zip(TAGS, columns, strict=True))})
 

@@ -13,7 +13,7 @@ def test_a_shift_works_an_event_from_sign_in_to_roll_back(
     calm = '[[assets]]\nname = "A calm pump"\nmonitor = "pump.fw"\n'
     path = plant(f'{calm}[server]\ntoken_env = "TOKEN"', ASSET.replace("Pump 1", NAME))
     server = programs(rig.Forewarn(tmp_path, "serve", path))
-    client, frame = server.client, live_rows(2200, (200, 2200, 1))
+    client, frame = server.client, live_rows(2200, throttled=[(200, 2200)])
     client.headers["authorization"] = f"Bearer {TOKEN}"
     asked = []
     page.on("request", lambda request: asked.append(request.url))
@@ -91,7 +91,7 @@ def test_the_outline_of_a_long_period_keeps_a_short_alarm(plant, monkeypatch):
             service.engine.tick()
             client.post("/api/readings", json=messages(part))
         figure = client.get("/api/assets/pump/figure?last=30d").json()
-        peak = max(row["score"] for row in rig.samples(client))
+        peak = max(row["score"] for row in rig.samples(client) if row["state"] == "alarm")
     assert figure["outline"]
     assert len(figure["x"]) < 30
     assert figure["bands"]["alarm"]

@@ -115,7 +115,7 @@ def test_a_refit_is_previewed_applied_kept_and_rolled_back(plant, tmp_path, zone
     path = plant('read = { timezone = "Europe/Berlin" }')
     healthy = pump(0).with_columns(pl.col("time").dt.replace_time_zone("UTC" if zoned else None))
     forewarn.fit(healthy, "bearing").save(tmp_path / "pump.fw")
-    frame, who = live_rows(3400, overload=[(100, 300), (1000, 3400)]), {"who": "Shift B"}
+    frame, who = live_rows(3400, throttled=[(100, 300), (1000, 3400)]), {"who": "Shift B"}
     with opened(path) as (_, client):
         real = post(client, frame[:900])
         act(client, real, "mark_real")
@@ -149,3 +149,15 @@ def test_a_refit_is_previewed_applied_kept_and_rolled_back(plant, tmp_path, zone
             assert scores[part] == pytest.approx(wanted["score"].to_list())
         done = [e["action"] for e in client.get("/api/audit").json() if e["who"] == "Shift B"]
         assert done[:3] == ["rolled the refit back", "applied the refit", "previewed a refit"]
+
+
+def test_a_refit_that_would_blind_the_monitor_is_refused(plant):
+    with opened(plant()) as (_, client):
+        event = post(client, live_rows(2200, (200, 2200, 1)))
+        act(client, event, "mark_false")
+        before = client.get("/api/assets/pump").json()["monitor"]
+        answer = client.post(f"/api/events/{event['id']}/refit", json={"who": "Shift B"})
+        assert (answer.status_code, "rebaseline" in answer.text) == (422, True)
+        assert client.get("/api/audit").json()[0]["action"] == "was refused a refit"
+        asset = client.get("/api/assets/pump").json()
+        assert (asset["monitor"], asset["state"]) == (before, "alarm")
