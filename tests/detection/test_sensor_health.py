@@ -65,6 +65,7 @@ LINE = np.linspace(OUTLET[6000], OUTLET[6000] + 7, 1000)
 DEATHS = {
     "missing": (spliced(OUTLET, np.nan), MISSING, 0),
     "frozen": (spliced(OUTLET, OUTLET[6000]), STUCK, 3),
+    "frozen at full scale": (spliced(OUTLET, 250.0), STUCK, 3),
     "flickering": (spliced(OUTLET, 175 + noise(0.003)).round(2), STUCK, 32),
     "stuck with noise": (spliced(OUTLET, 175 + noise(0.01)), STUCK, 32),
     "stuck with more noise": (spliced(OUTLET, 175 + noise(0.05)), STUCK, 128),
@@ -92,11 +93,14 @@ def test_live_tags_cost_no_further_arrays():
     assert (faults.any(), since, errors) == (False, None, None)
 
 
+PUSHED = np.minimum(OUTLET + np.clip(np.arange(9000) - 6000, 0, None) / 50, 195)
 HABITS = {
     "quantised": OUTLET.round(0),
     "sample and hold": np.repeat(OUTLET[::5], 5),
     "at its limit": np.minimum(spliced(OUTLET, 200), 180),
     "at its limit, with noise": np.minimum(spliced(OUTLET, 200), 180) + noise(0.01, 9000),
+    "at a new limit": PUSHED,
+    "at a new limit, with noise": PUSHED + noise(0.01, 9000),
     "at rest at zero": np.maximum(spliced(OUTLET, 0) - 175, 0),
     "switched on and off": spliced(OUTLET * (np.arange(9000) // 400 % 2), 0),
     "sinking through zero": spliced(OUTLET, OUTLET[6000:] - np.arange(3000) / 10, stop=9000),

@@ -64,6 +64,14 @@ def test_a_dropout_or_a_tag_that_nothing_needs_is_no_event(monitor):
     assert monitor.score(killed(DATA, "spare", "missing")).events.is_empty()
 
 
+def test_a_few_slow_rows_that_repeat_are_no_event():
+    data = machine(3000, minutes=10)
+    monitor = forewarn.fit(data[:2000], "outlet")
+    for rows, events in ((7, 0), (12, 1)):
+        held = changed(data, "flow", 2500, 2500 + rows, to=data["flow"][2500])
+        assert len(monitor.score(held).events) == events
+
+
 def test_a_fault_is_found_beside_a_dead_input(monitor):
     data = changed(killed(DATA, "flow", "stuck", 6000, 9000), "outlet", 7000, add=2)
     dead, fault = monitor.score(data).events.to_dicts()

@@ -78,7 +78,7 @@ class DeadSensors:
         """The rows on which a tag is found dead or back, in time order."""
         if since is None and not memory["pending"]:
             return NO_TURNS
-        sensors, fewest = memory["sensors"], settings.ON_DELAY_ROWS
+        sensors, fewest = memory["sensors"], settings.DEAD_DELAY[1]
         turns = np.empty(3 * len(sensors) * (len(time) // fewest + 1), TURN)
         since = np.zeros((0, 0), np.int64) if since is None else since
         timing = self.interval, self.delay, self.lasting, fewest

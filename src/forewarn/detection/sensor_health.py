@@ -39,6 +39,8 @@ _TRACK = np.dtype(
         ("flat_since", np.int64),
         ("straight", np.int64),  # rows on one line so far
         ("straight_since", np.int64),
+        ("straight_from", np.float64),  # the reading at which the line began
+        ("extremes", np.float64, 2),  # the furthest that it has gone without a leap
         ("odd", np.int64),  # whether either run is longer than any in health
         ("odd_runs", np.int64),  # how many such runs have ended
         ("corners", np.int64),  # since the last of them
@@ -104,6 +106,7 @@ class SensorHealth:
     def start(self) -> Memory:
         tracks = np.zeros(len(self.habits), _TRACK)
         tracks["value"], tracks["compressed_until"] = np.nan, EARLIEST
+        tracks["extremes"] = self.habits["limits"]
         stretches = np.zeros((len(tracks), len(settings.QUIET_ROWS)), _STRETCH)
         stretches["low"], stretches["high"] = np.inf, -np.inf
         return {"tracks": tracks, "stretches": stretches}
@@ -166,12 +169,17 @@ def _follow(track: Records, stretch: Records, habit: Records, stamp: int, value:
         track.zero_since, track.leapt = stamp, not abs(move) < habit.leap
     if track.reach and not abs(value - track.centre) < track.reach:
         track.reach = 0.0
+    lowest, highest = track.extremes[0], track.extremes[1]
+    leaves = not lowest <= value <= highest and lowest <= track.value <= highest
+    if leaves and abs(move) < habit.leap:
+        track.extremes[int(value > highest)] = value
     # Without branches: whether a noisy reading repeats or lies in line cannot be predicted.
     same, bent = move == 0, not abs(move - track.move) <= habit.bend
     track.flat = (track.flat + 1) * same
     track.flat_since += (stamp - track.flat_since) * (not same)
     track.straight = (track.straight + 1) * (not bent)
     track.straight_since += (track.stamp - track.straight_since) * bent
+    track.straight_from = track.value if bent else track.straight_from
     track.corners += bent
     track.stamp, track.value, track.move = stamp, value, move
     if not stretch.rows:
@@ -194,7 +202,7 @@ def _close_stretches(stretches: Records, track: Records, habit: Records, rules: 
         noise = spanned < rules.noise_range * move and move < habit.calm
         if noise and spanned < habit.quiet[level] and not track.reach:
             centre = (stretch.high + stretch.low) / 2
-            if min(abs(centre - habit.limits[0]), abs(centre - habit.limits[1])) > 2 * spanned:
+            if not _at_limit(track, habit, centre, max(spanned, habit.bend)):
                 track.centre, track.reach = centre, habit.quiet[level]
                 track.quiet_since = stretch.since
         if level + 1 < len(stretches):
@@ -204,6 +212,15 @@ def _close_stretches(stretches: Records, track: Records, habit: Records, rules: 
             longer.rows += stretch.rows
             longer.path += stretch.path
         stretch.rows, stretch.path, stretch.low, stretch.high = 0, 0.0, np.inf, -np.inf
+
+
+@kernel
+def _at_limit(track: Records, habit: Records, value: float, noise: float) -> bool:
+    """Whether an end stop or a controller may hold the tag here, since it has never gone beyond."""
+    for side in range(2):
+        if min(abs(value - habit.limits[side]), abs(value - track.extremes[side])) <= 2 * noise:
+            return True
+    return False
 
 
 @kernel
@@ -257,12 +274,16 @@ def _judge(track: Records, habit: Records, rules: Records) -> tuple[int, int, fl
         line_rows = max(line_rows, longest)
         if track.odd_runs:  # data that begins flat is more likely frozen than compressed
             flat_rows = max(flat_rows, longest)
+    level = abs(value - track.straight_from) <= 2 * habit.bend
+    resting = level and _at_limit(track, habit, value, habit.bend)
+    if resting and not habit.limits[0] <= value <= habit.limits[1]:
+        return ALIVE, 0, 0.0  # health did not show how still it is at this limit
     # A gentle line that is rounded repeats itself, but for a small part of its length.
-    if track.straight >= max(line_rows, 2 * track.flat):
+    if track.straight >= max(line_rows, 2 * track.flat) and not resting:
         return INTERPOLATED, track.straight_since, 0.0
     if track.flat >= flat_rows:
-        # A flicker of the last digit will not revive it.
-        track.centre, track.reach, track.quiet_since = value, habit.bend, track.flat_since
+        if not resting:  # a flicker of the last digit will not revive it
+            track.centre, track.reach, track.quiet_since = value, habit.bend, track.flat_since
         return STUCK, track.flat_since, 0.0
     if not compressed and track.straight < habit.odd_rows:
         return ALIVE, 0, 0.0
