@@ -126,8 +126,11 @@ def test_a_rule_tag_that_is_no_input_is_obeyed_and_watched():
     cleaned = cleaner.step(cleaner.start(), rows_of(data, cleaner.reads))
     assert set(cleaned.operating[6030:6630]) == {OFF}
     assert set(cleaned.operating[8000:]) == {RUNNING}
-    assert (cleaned.faults.shape, cleaned.dead_since) == ((4, 9000), None)
-    assert set(cleaned.rule_findings.faults[0, 8000:]) == {ZEROED}
+    assert cleaner.reads == (*cleaner.tags, "load")
+    assert cleaned.faults.shape == (5, 9000)
+    assert not cleaned.faults[:-1].any()
+    assert set(cleaned.faults[-1, 8000:]) == {ZEROED}
+    assert set(cleaned.dead_since[-1, 8000:]) == {cleaned.rows.time[8000]}
 
 
 def test_a_status_tag_is_obeyed_at_once():
@@ -147,6 +150,13 @@ def test_a_new_low_load_that_holds_is_running():
     operating, _ = screened(machine(9000, load=load))
     assert phases(operating) == [RUNNING, STOPPING, RUNNING]
     assert set(operating[6090:]) == {RUNNING}
+
+
+@pytest.mark.parametrize("plant", ["heater", "turbine"])
+def test_the_wander_of_a_new_low_load_is_seldom_a_run_down(plant):
+    screen = Screen.fit(rows_of(simulate(plant, days=14).frame), MINUTE)
+    low = rows_of(simulate(plant, days=2, seed=2, load_range=(0.35, 0.35)).frame)
+    assert (screen.step(screen.start(), low)[1] != RUNNING).mean() < 0.05
 
 
 @pytest.mark.parametrize("tags", [["outlet"], ["inlet", "outlet"], ["flow", "pressure"]])

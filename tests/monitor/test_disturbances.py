@@ -7,6 +7,8 @@ from machines import at, changed, machine, states
 from polars.testing import assert_frame_equal
 
 import forewarn
+from forewarn.arrays import DAY, HOUR, MINUTE
+from forewarn.simulation.plants import simulate
 
 DATA = machine(9000)
 ROWS = np.arange(len(DATA))
@@ -36,6 +38,14 @@ def faded(frame, first, ramp, lasting):
 def test_a_slow_run_down_raises_no_event(monitor, every_tag, first, ramp):
     for each in (monitor, every_tag):
         assert each.score(faded(DATA, first, ramp, 600)).events.is_empty()
+
+
+@pytest.mark.parametrize("plant", ["heater", "turbine"])
+def test_a_plant_that_takes_hours_to_run_down_raises_no_event(plant, monkeypatch):
+    monkeypatch.setattr("forewarn.simulation.dispatch._START_RATE", 0.002 / MINUTE)
+    stop = 16 * DAY + 3 * HOUR, 16 * DAY + 15 * HOUR
+    data = simulate(plant, days=18, step=2 * MINUTE, shutdowns=[stop]).frame
+    assert forewarn.fit(data[: 14 * 720]).score(data).events.is_empty()
 
 
 @pytest.mark.parametrize("asset", [None, RULE])

@@ -23,7 +23,7 @@ RunningRule = tuple[int, float, float]
 """The user's rule: a tag's position, and the levels between which the machine runs."""
 
 _TRENDS = len(settings.TREND_LOOKS)
-_LOOKS_KEPT = 16
+_LOOKS_KEPT = 2 * max(settings.TREND_LOOKS)
 _RULES = np.dtype(
     [
         ("tag", np.int64),  # of the user's rule, or -1
@@ -48,6 +48,7 @@ _MACHINE = np.dtype(
         ("looks", np.int64),  # taken so far
         ("stamps", np.int64, _LOOKS_KEPT),  # of the last looks, in a ring
         ("streaks", np.int64, _TRENDS),  # looks in a row on which each trend showed a ramp
+        ("astray", np.bool_),  # whether the last look showed tags out of step
     ]
 )
 
@@ -211,22 +212,19 @@ def _is_off(values: Floats, faults: Codes, signs: Records, rules: Records, was_o
 @kernel
 def _ramps(seen: Floats, signs: Records, rules: Records, machine: Records) -> bool:
     """Whether the machine runs down, or while it warms, up."""
-    now, ramps = machine.looks % _LOOKS_KEPT, False
+    now, ramps, astray = machine.looks % _LOOKS_KEPT, False, False
     for trend in range(_TRENDS):
-        looks = rules.looks[trend]
-        then = (machine.looks - looks) % _LOOKS_KEPT
-        # A change across a gap counts at its mean pace.
-        way = min(looks * rules.period / (machine.stamps[now] - machine.stamps[then]), 1.0)
-        way = -way if machine.state == WARMING else way
+        then, way = _span(rules, machine, trend)
         fast = plunging = low = 0  # tags too fast; those of them, and of the load tags, below range
-        pace, shows = 0.0, False
+        pace, shows, falling = 0.0, False, 0
         for tag in range(len(signs)):
             sign, fall = signs[tag], way * (seen[then, tag] - seen[now, tag])
             if fall > sign.fast[trend]:
                 fast, pace = fast + 1, pace + fall / sign.stop
                 plunging += seen[now, tag] < sign.low
-            if seen[now, tag] < sign.low:
-                low += sign.load and fall > sign.steady[trend]
+            if sign.load:
+                falling += fall > sign.steady[trend]
+                low += fall > sign.sinking[trend] and seen[now, tag] < sign.edge
         if fast > 1 or low:
             least = rules.load_pace * pace / max(fast, 1)
             moving = loads = leading = 0
@@ -242,5 +240,43 @@ def _ramps(seen: Floats, signs: Records, rules: Records, machine: Records) -> bo
             shows = led or plunging >= rules.many
         machine.streaks[trend] = (machine.streaks[trend] + 1) * shows
         # A step shows for as many looks as the trend spans, and a ramp for longer.
-        ramps |= machine.streaks[trend] > looks
-    return ramps
+        ramps |= machine.streaks[trend] > rules.looks[trend]
+        if falling > (1 - rules.dissent) * rules.loads:
+            astray |= _out_of_step(seen, signs, rules, machine, trend)[0] >= rules.quorum
+    # Several tags that lose step with a falling load run down with it. One look may be noise.
+    astray, machine.astray = astray and machine.astray, astray
+    for trend in range(_TRENDS if astray else 0):
+        astray &= not _out_of_step(seen, signs, rules, machine, trend)[1]
+    return ramps or astray
+
+
+@kernel
+def _span(rules: Records, machine: Records, trend: int) -> tuple[int, float]:
+    """The look at which a trend begins, and the factor that makes a fall since then its change."""
+    now, looks = machine.looks % _LOOKS_KEPT, rules.looks[trend]
+    then = (machine.looks - looks) % _LOOKS_KEPT
+    # A change across a gap counts at its mean pace.
+    way = min(looks * rules.period / (machine.stamps[now] - machine.stamps[then]), 1.0)
+    return then, -way if machine.state == WARMING else way
+
+
+@kernel
+def _out_of_step(
+    seen: Floats, signs: Records, rules: Records, machine: Records, trend: int
+) -> tuple[int, int]:
+    """How many tags do not follow the load as in health, and how many of them look faulty."""
+    now, (then, way) = machine.looks % _LOOKS_KEPT, _span(rules, machine, trend)
+    load, loads = 0.0, 0
+    for tag in range(len(signs)):
+        fall = way * (seen[then, tag] - seen[now, tag])
+        if signs[tag].load and not np.isnan(fall):
+            load, loads = load + fall / signs[tag].stop, loads + 1
+    load, astray, faulty = load / max(loads, 1), 0, 0
+    for tag in range(len(signs)):
+        sign = signs[tag]
+        own = abs(way * (seen[then, tag] - seen[now, tag]) - sign.follows[trend] * load)
+        if own > sign.astray[trend]:
+            # In a run-down the load tags keep together, and no other far outpaces them.
+            astray += 1
+            faulty += sign.load > 0 or rules.load_pace * own > load * sign.stop
+    return astray, faulty

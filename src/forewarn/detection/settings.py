@@ -70,18 +70,27 @@ COLD_LEVEL, COLD_RANGES = 0.8, 2
 tags. Where no load tags are known, this many healthy ranges below will do. The coal unit's
 temperatures go that far at a new low load."""
 LOOK_PERIOD = MINUTE
-TREND_LOOKS = (1, 2, 8)
+TREND_LOOKS = (1, 2, 6, 12)
 """Trends are taken once a period, over these numbers of periods. Long ones see through noise."""
-SLOWEST_RUN_DOWN = 0.001 / MINUTE
-"""Of a tag's high level: the pace of a run-down that takes 16 hours."""
+FINE_TRENDS = 30 * MINUTE
+"""If the longest trend is no longer, fainter signs of a run-down count: a slower fall, from the
+very edge of the healthy range, and tags out of step with the load. In the coal unit's and the gas
+turbine's slower rows, ordinary load following shows the same signs."""
+SLOWEST_RUN_DOWN, SLOWEST_FINE_RUN_DOWN = 0.001 / MINUTE, 0.0005 / MINUTE
+"""Of a tag's high level: the pace of a run-down that takes 16 hours, and what is left of that pace
+while the load's own wander runs against it."""
 FAST, FAST_MARGIN = 0.999, 1.2
-"""A change is too fast for health beyond this quantile times this margin. At 0.99 the simulated
-plants' ordinary ramps pass it daily."""
+"""A change is too fast for health, or out of step with the load, beyond this quantile times this
+margin. At 0.99 the simulated plants' ordinary ramps pass it daily."""
 LOAD_PACE = 0.25
 """In a run-down the load falls at no less than this share of the relative pace of the tags that
 fall too fast. If it is slower, they have a fault."""
+SINKING = 3
+"""In such trends, a load tag below its range must also fall by this many of its `CALM` changes.
+Without that the simulated turbine, held at a new low load, is stopping for half of the time. At 4
+the slowest run-downs of the heater go unseen."""
 LOW_LOAD = 0.9
-"""Of a load tag's healthy low: any steady fall below it may be a run-down."""
+"""Of a tag's healthy low: below it the tag is clearly out of range, and above it at work."""
 RAMP_HOLD, RAMP_HOLD_ROWS = 10 * MINUTE, 2
 """How long a run-down or run-up may pause before the machine counts as running."""
 LONGEST_WARMING = 2 * HOUR

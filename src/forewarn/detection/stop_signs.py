@@ -9,10 +9,14 @@ SIGNS = np.dtype(
     [
         ("stop", np.float64),  # below this it speaks for a stop; 0 if it cannot tell
         ("load", np.int64),  # whether it rises and falls in proportion to the load
-        ("low", np.float64),  # below this it has left its healthy range
+        ("edge", np.float64),  # below this a steady fall may be a run-down
+        ("low", np.float64),  # below this it has clearly left its healthy range
         ("cold", np.float64),
         ("steady", np.float64, len(settings.TREND_LOOKS)),  # the least change of a run-down
+        ("sinking", np.float64, len(settings.TREND_LOOKS)),  # and one that is clear of the noise
         ("fast", np.float64, len(settings.TREND_LOOKS)),  # a change too fast for health
+        ("follows", np.float64, len(settings.TREND_LOOKS)),  # its change per change of the load
+        ("astray", np.float64, len(settings.TREND_LOOKS)),  # further from that is out of step
     ]
 )
 
@@ -45,14 +49,17 @@ def seems_off(sample: Floats) -> Flags:
 def learn_signs(live: Floats, look_rows: int, period: int) -> Records:
     """A record per tag. `live` is NaN where a reading is dead or the machine is off."""
     signs, (swings, far) = np.zeros(len(live), SIGNS), np.zeros((2, len(live)))
-    signs["steady"] = signs["fast"] = np.inf
+    signs["steady"] = signs["sinking"] = signs["fast"] = signs["astray"] = np.inf
+    fine = max(settings.TREND_LOOKS) * period <= settings.FINE_TRENDS
+    slowest = settings.SLOWEST_FINE_RUN_DOWN if fine else settings.SLOWEST_RUN_DOWN
     for tag, (line, sign) in enumerate(zip(live, signs, strict=True)):
         known = thinned(line[np.isfinite(line)])
         stop = _stop_level(known)
         if not stop or (known < stop).mean() > settings.IDLE_SHARE:
             continue
-        low, high = np.quantile(known, [1 - settings.RARE, settings.RARE])
+        edge, low, high = np.quantile(known, [settings.RANGE[0], 1 - settings.RARE, settings.RARE])
         sign["stop"], sign["low"] = stop, settings.LOW_LOAD * low
+        sign["edge"] = edge if fine else sign["low"]
         sign["cold"], far[tag] = (
             settings.COLD_LEVEL * low,
             low - settings.COLD_RANGES * (high - low),
@@ -62,13 +69,33 @@ def learn_signs(live: Floats, look_rows: int, period: int) -> Records:
             rows = looks * look_rows
             changes = thinned(np.abs(line[rows:] - line[:-rows]))
             if len(changes := changes[np.isfinite(changes)]):
-                steady = settings.SLOWEST_RUN_DOWN * looks * period * high
+                steady = slowest * looks * period * high
                 fast = settings.FAST_MARGIN * np.quantile(changes, settings.FAST)
                 sign["steady"][place], sign["fast"][place] = steady, max(steady, fast)
+                noise = settings.SINKING * np.quantile(changes, settings.CALM) if fine else 0.0
+                sign["sinking"][place] = max(steady, noise)
     signs["load"] = _load_tags(thinned(live, 4096), swings)
     if signs["load"].sum() < 2:
         signs["cold"] = np.maximum(signs["cold"], far)
+    elif fine:
+        _learn_steps(live, look_rows, signs)
     return signs
+
+
+def _learn_steps(live: Floats, look_rows: int, signs: Records) -> None:
+    """How each tag keeps step with the load, which is the mean of the load tags."""
+    loads = signs["load"] > 0
+    for place, looks in enumerate(settings.TREND_LOOKS):
+        rows = looks * look_rows
+        changes = thinned(live[:, rows:]) - thinned(live[:, :-rows])
+        load = (changes[loads] / signs["stop"][loads, None]).mean(axis=0)
+        for change, sign in zip(changes, signs, strict=True):
+            known = np.isfinite(change + load)
+            if sign["stop"] and load[known].any():
+                own, led = change[known], load[known]
+                sign["follows"][place] = follows = own @ led / (led @ led)
+                astray = np.quantile(np.abs(own - follows * led), settings.FAST)
+                sign["astray"][place] = max(settings.FAST_MARGIN * astray, sign["steady"][place])
 
 
 def _stop_level(line: Floats) -> float:
