@@ -42,7 +42,7 @@ def inner_kernel(function: _Function) -> _Function:
     which would take longer than its work."""
     import numba
 
-    options = {"cache": True, "nogil": True, "error_model": "numpy", "_nrt": False}
+    options: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy", "_nrt": False}
     return cast(_Function, numba.njit(**options)(function))
 
 

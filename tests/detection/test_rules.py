@@ -52,7 +52,7 @@ def test_the_plotted_average_matches_scipy():
     series = noise(3000)
     rule = BaselineChart.fit(calibration(series))
     keep = np.exp(-1 / rule.rules["scales"][0, STEADY])
-    wanted = lfilter([1 - keep], [1, -keep], series)
+    wanted, _ = lfilter([1 - keep], [1, -keep], series, zi=keep * series[:1])
     np.testing.assert_allclose(assessed(rule, series).average[0], wanted)
 
 

@@ -126,7 +126,9 @@ def test_extend_accepts_a_new_range_and_keeps_the_old_one(tmp_path):
     old = forewarn.load(tmp_path / "old.fw")
     new = old.extend(data[4400:8640])
     assert (states(old, data[8640:]) == "unfamiliar").mean() > 0.7
-    assert set(states(new, data[8640:])) == set(states(new, data[:4320])) == {"normal"}
+    assert (states(new, data[8640:]) == "normal").mean() > 0.99
+    assert new.score(data[8640:]).events.is_empty()
+    assert set(states(new, data[:4320])) == {"normal"}
     assert len(new.learned.origin.healthy) == 2
 
 

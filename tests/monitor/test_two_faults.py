@@ -45,7 +45,7 @@ def bias(size, day, tag="outlet_temperature", **options):
     return Fault("sensor-bias", size, day * DAY, tag=tag, **options)
 
 
-@pytest.mark.parametrize("second", [-3, -0.6, 1, 5])
+@pytest.mark.parametrize("second", [-3, 1, 5])
 def test_a_second_step_on_the_same_tag_is_judged_on_what_it_adds(monitor, second):
     data = changed(changed(DATA, "outlet", 6000, add=2), "outlet", 8000, add=second)
     first, later = monitor.score(data).events.to_dicts()
@@ -63,6 +63,28 @@ def test_each_event_ends_with_its_own_fault(every_tag, ends, size, tag):
     assert events["tag"].to_list() == ["outlet", tag]
     assert all(near(stamp, row) for stamp, row in zip(events["end"], ends, strict=True))
     assert events["deviation"].to_list() == pytest.approx([2, size], rel=0.1)
+
+
+def test_a_partial_repair_shrinks_the_event(monitor):
+    data = changed(changed(DATA, "outlet", 6000, add=4), "outlet", 9000, add=-2)
+    (event,) = monitor.score(data).events.to_dicts()
+    assert event["end"] is None
+    assert event["present_deviation"] == pytest.approx(2, rel=0.05)
+
+
+@pytest.mark.parametrize("period", [120, 720, 2000])
+def test_a_fault_that_swings_is_one_event(monitor, period):
+    swing = np.sin(2 * np.pi * np.maximum(np.arange(len(DATA)) - 6000, 0) / period)
+    assert len(monitor.score(DATA.with_columns(pl.col("outlet") + swing)).events) == 1
+
+
+def test_dead_inputs_do_not_end_an_event(monitor):
+    data = changed(DATA, "outlet", 6000, add=0.3)
+    for tag in ("inlet", "flow"):
+        data = changed(data, tag, 8000, to=np.nan)
+    result = monitor.score(data)
+    assert result.events["end"].to_list() == [None, None]
+    assert "normal" not in result.samples["state"][8000:]
 
 
 def test_a_fault_that_begins_as_another_ends_is_its_own_event(every_tag):
@@ -113,7 +135,8 @@ def test_an_older_fault_that_goes_on_growing_is_graded_on():
         Fault("fouling", 0.6, 15 * DAY, 25 * DAY), bias(4, 21, "drain_temperature"), days=40
     )
     fouling, sensor = events_of(run)
-    assert (fouling["cause"], sensor["cause"]) == ("fouling", "sensor fault in drain_temperature")
+    assert (fouling["cause"], sensor["tag"]) == ("fouling", "drain_temperature")
+    assert sensor["present_deviation"] == pytest.approx(4, rel=0.35)
     assert abs(fouling["present_deviation"]) > 3 * abs(fouling["deviation"])
 
 

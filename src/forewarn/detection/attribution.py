@@ -39,7 +39,7 @@ def in_question(ledger: Ledger, noise: Floats, widths: Floats) -> bool:
         error = abs(line.level - at_load(ledger.fit[at], clock.load))
         if error > max(line.allowed, noise[at] * widths[at]):
             return True
-    return False
+    return bool(clock.straying)
 
 
 @kernel
@@ -80,6 +80,7 @@ def review(ledger: Ledger, changes: Records, row: int, rules: Records, limits: F
             )
         _look_for_drift(ledger, changes, row, rules, tolerances)
     elif clock.breaks >= _STEP_BLOCKS:
+        clock.straying = not flat and ledger.events[clock.open - 1].shaped
         if flat:
             _place_step(ledger, changes, row, rules, load, lead, limit)
         for at in range(len(lines)):
@@ -100,7 +101,7 @@ def _place_step(
     clock, lines = ledger.clocks[0], ledger.lines
     after_outage, before = clock.broke - clock.outage < 2 * rules.settling, clock.open
     _take_shape(ledger, clock.open - 1)
-    best, nearest, remains, step = -1, np.inf, 0.0, 1e-18
+    best, nearest, remains, step, swapped = -1, np.inf, 0.0, 1e-18, -1
     for at in range(len(lines)):
         step += lines[at].error ** 2
     for place in range(before - 1, -1, -1):
@@ -110,12 +111,15 @@ def _place_step(
             along, length = along + level * lines[at].error, length + level**2
         factor, aside = 1 + along / length, 1 - along**2 / length / step
         # Of events that look alike, the step goes to one that it undoes, or else to the newest.
-        distance = min(abs(factor), rules.leeway)
+        distance, own = min(abs(factor), rules.leeway), ledger.events[place].lead
+        shown = at_load(ledger.shapes[place, own], load)
         if after_outage and abs(along) > rules.leeway * length:
             ledger.events[place].last_alarm = min(ledger.events[place].last_alarm, clock.outage)
             close_event(ledger, changes, row, CLEARED, place)
         elif -rules.leeway < factor < 1 and aside < rules.leeway**2 and distance < nearest:
             best, nearest, remains = place, distance, factor
+        elif max(abs(factor), abs(1 + lines[own].error / shown)) < rules.leeway / 2:
+            swapped = place  # it has gone, and something else has come
     if clock.open < before:
         return
     newest = ledger.events[before - 1]
@@ -130,6 +134,9 @@ def _place_step(
         _resize(ledger, changes, row, best, remains, rules.leeway / 2)
     elif settled and not back and before < MOST_OPEN:
         open_event(ledger, changes, row, clock.broke, lead, limit, rules.hold)
+        if swapped >= 0:
+            ledger.events[swapped].last_alarm = clock.broke
+            close_event(ledger, changes, row, CLEARED, swapped)
     else:
         learn_shape_again(ledger)
 
@@ -142,6 +149,7 @@ def _look_for_drift(
     clock, lines = ledger.clocks[0], ledger.lines
     place, load = clock.open - 1, clock.usual_load
     newest, moved, size = ledger.events[place], np.empty(len(lines)), 0.0
+    clock.straying = False
     if not newest.shaped:
         if newest.age - newest.upset >= rules.shaping:
             _take_shape(ledger, place)
@@ -157,6 +165,9 @@ def _look_for_drift(
         other, _, _, change = _leftover(ledger, older, moved, tolerances)
         if other < min(misfit / 2, 1.0) and change > -1 - rules.leeway:
             _resize(ledger, changes, row, older, 1 + change, rules.leeway / 2)
+            for at in range(len(lines) if change > 0 else 0):  # a larger shape is a truer one
+                rest = at_load(ledger.fit[at], load) - beneath(ledger, at, clock.open, load)
+                ledger.shapes[older, at, 0] += rest * np.isfinite(tolerances[at])
             return
     clock.strays = (clock.strays + 1) * (misfit > 1)
     if clock.strays == 1:
@@ -164,6 +175,7 @@ def _look_for_drift(
     if misfit <= 1 and growth > rules.leeway and size * rules.leeway < 1:
         _take_shape(ledger, place)  # a faint shape is mostly noise, and a larger one is better
     lasted = clock.strays * rules.block * rules.interval >= rules.settling
+    clock.straying = clock.strays > 0 and not lasted
     if lasted and clock.open < MOST_OPEN and lines[lead].on:
         open_event(ledger, changes, row, clock.broke, lead, limit, 0)
 

@@ -62,6 +62,7 @@ CLOCK = np.dtype(
         ("breaks", np.int64),  # blocks in a row that the fit did not foresee, and since when
         ("broke", np.int64),
         ("strays", np.int64),  # blocks in a row on which the fit had left the events' shapes
+        ("straying", np.bool_),  # whether that may yet become an event
     ]
 )
 LINE = np.dtype(
@@ -141,7 +142,7 @@ def open_event(
     event.number, event.start, event.last_alarm = clock.opened, start, clock.stamp
     event.age, event.quiet, event.held_until, event.lead = 0, 0, start + hold, lead
     event.limit, event.peak, event.width, event.rows, event.shaped = limit, 1.0, np.inf, 0, False
-    event.upset = 0
+    event.upset, clock.straying = 0, False
     event.level = ledger.lines[lead].level - beneath(ledger, lead, place, clock.load)
     clock.open, clock.opened, clock.breaks, clock.strays = place + 1, clock.opened + 1, 0, 0
     clock.blocks *= place > 0
@@ -169,5 +170,5 @@ def close_event(ledger: Ledger, changes: Records, row: int, kind: int, place: in
         return
     clock.block_rows, clock.block_load = 0, 0.0
     for line in ledger.lines:  # what is still over the limit must raise its alarm anew
-        line.on, line.floor, line.bar = False, 0.0, np.inf if line.on else 0.0
+        line.on, line.floor, line.bar = False, 0.0, np.inf if line.on else line.bar
         line.total = line.widths = line.rows = 0.0

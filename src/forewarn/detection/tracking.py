@@ -32,6 +32,7 @@ _RULES = np.dtype(
         ("interval", np.int64),
         ("primary", np.int64),  # how many statistics are no further view
         ("unfamiliar", np.float64),
+        ("blind", np.float64),
         ("on_delay", np.int64),
         ("release", np.float64),
         ("collapse", np.float64),
@@ -98,7 +99,7 @@ class Tracker:
         units = np.array([max(rule.reach(at).shift, 1e-300) for at in range(statistics)])
         limits, rules = np.ones((2, statistics)), np.zeros(1, _RULES)
         rules["interval"], rules["primary"], rules["on_delay"] = interval, primary, rule.on_delay
-        rules["unfamiliar"] = settings.UNFAMILIAR_WIDTH
+        rules["unfamiliar"], rules["blind"] = settings.UNFAMILIAR_WIDTH, settings.BLIND_WIDTH
         rules["settling"] = max(settings.SETTLING[0], settings.SETTLING[1] * interval)
         if isinstance(rule, BaselineChart):
             gains = -np.expm1(-1 / rule.rules["scales"][0])
@@ -189,6 +190,7 @@ def _track(
             highest[row], leaders[row] = np.nan, -1
             continue
         collapsed = 0.0
+        widest = rules.blind if doubt[row] == NO_DATA and not clock.open else rules.unfamiliar
         state, top, leader, raised, any_on = NORMAL, np.nan, -1, -1, False
         for at in range(len(lines)):
             score, line = scores[at, row], lines[at]
@@ -197,7 +199,7 @@ def _track(
                 continue
             if not score <= top:
                 top, leader = score, at
-            if state == NORMAL and at < rules.primary and widths[at, row] > rules.unfamiliar:
+            if state == NORMAL and at < rules.primary and widths[at, row] > widest:
                 state = doubt[row]
             if line.on:
                 # The deadband holds a score that hovers at its limit, not one that has collapsed.

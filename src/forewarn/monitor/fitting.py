@@ -6,6 +6,7 @@ import numpy as np
 
 from forewarn.data.options import ReadOptions
 from forewarn.data.recording import Recording
+from forewarn.data.rows import Rows
 from forewarn.data.spans import Span, merged
 from forewarn.errors import OptionError, suggest
 from forewarn.monitor.blunt import blunt_targets
@@ -21,7 +22,7 @@ from forewarn.threads import one_blas_thread
 
 _CLEANING_ROUNDS = 3
 _LEAST_KEPT = 0.75
-"""The share of the healthy rows that is kept however many stretches look suspect."""
+"""The share of the complete healthy rows that is kept however many stretches look suspect."""
 _LEAST_RUNNING = 0.4
 """With less left between them, run-ups and run-downs are how the machine works."""
 
@@ -46,18 +47,20 @@ def learn_from(
     tags = _candidates(recording, request)
     whole = prepared = prepare(healthy, request, tags)
     raw_rows, running = whole.raw_rows, healthy.without(whole.stops)
-    if whole.stops and _leaves_enough(running, whole, _LEAST_RUNNING):
+    if whole.stops and _leaves_enough(running, whole, whole.training.sample, _LEAST_RUNNING):
         whole = prepared = prepare(running, request, tags)
     else:
         running = healthy
     model = request.fit_model(prepared.training)
     suspect: list[Span] = []
+    complete = model.misfits or whole.training.sample
     for _ in range(0 if trusting else _CLEANING_ROUNDS):
         found = suspect_spans(model.misfits, prepared.training.sample) if model.misfits else []
         trial = merged([*suspect, *found])
-        if trial == suspect or not _leaves_enough(running.without(trial), whole, _LEAST_KEPT):
+        rest = running.without(trial)
+        if trial == suspect or not _leaves_enough(rest, whole, complete, _LEAST_KEPT):
             break
-        suspect, prepared = trial, prepare(running.without(trial), request, tags)
+        suspect, prepared = trial, prepare(rest, request, tags)
         model = request.fit_model(prepared.training)
 
     cleaner, training = prepared.cleaner, prepared.training
@@ -94,9 +97,9 @@ def learn_from(
     return learned
 
 
-def _leaves_enough(part: HealthyRows, whole: Prepared, least: float) -> bool:
-    kept = part.share_of(whole.training.sample.time)
-    return kept >= least and kept * whole.training.rows >= 1.2 * FEWEST_ROWS
+def _leaves_enough(part: HealthyRows, whole: Prepared, counted: Rows, least: float) -> bool:
+    rows = part.share_of(whole.training.sample.time) * whole.training.rows
+    return part.share_of(counted.time) >= least and rows >= 1.2 * FEWEST_ROWS
 
 
 def _candidates(recording: Recording, request: Request) -> tuple[str, ...]:
