@@ -90,6 +90,20 @@ def test_a_deviation_beyond_the_users_limit_alarms(transformer):
     assert set(result.samples["state"].filter(beyond)) == {"alarm"}
 
 
+def test_a_large_step_in_such_a_target_stays_in_alarm_and_ranks_high(transformer, blunt):
+    data = changed(transformer.drop("ambient"), "oil", YEAR + 3000, add=45)[YEAR : YEAR + 4000]
+    event = blunt.score(data).events.row(-1, named=True)
+    assert event["end"] is None
+    assert event["severity"] in ("high", "critical")
+
+
+def test_rows_are_unjudged_where_dead_inputs_would_hide_the_users_limit():
+    inputs = ["load", "inlet", "flow", "pressure"]
+    asset = {"kind": "generic", "targets": ["outlet"], "inputs": inputs, "limits": {"outlet": 0.3}}
+    monitor = forewarn.fit(DATA[:5000], asset=asset)
+    assert set(states(monitor, DATA[5000:].drop("inlet", "flow"))) == {"no_data"}
+
+
 def test_a_tag_with_a_limit_is_watched():
     asset = {
         "kind": "generic",

@@ -78,6 +78,14 @@ def test_a_fault_that_swings_is_one_event(monitor, period):
     assert len(monitor.score(DATA.with_columns(pl.col("outlet") + swing)).events) == 1
 
 
+def test_a_fault_that_comes_and_goes_is_never_larger_than_it_was(monitor):
+    rows = np.arange(len(DATA))
+    bursts = 0.5 * ((rows > 5500) & (rows % 720 < 120))
+    events = monitor.score(DATA.with_columns(pl.col("outlet") + bursts)).events
+    assert events["deviation"][0] == pytest.approx(0.5, rel=0.2)
+    assert events["present_deviation"].abs().max() < 1
+
+
 def test_dead_inputs_do_not_end_an_event(monitor):
     data = changed(DATA, "outlet", 6000, add=0.3)
     for tag in ("inlet", "flow"):

@@ -163,7 +163,8 @@ def _look_for_drift(
     misfit, lead, limit, growth = _leftover(ledger, place, moved, tolerances)
     for older in range(place if (np.abs(moved) > tolerances / 2).any() else 0):
         other, _, _, change = _leftover(ledger, older, moved, tolerances)
-        if other < min(misfit / 2, 1.0) and change > -1 - rules.leeway:
+        # Drift comes in small parts. Only a shape that is all noise must be multiplied to fit.
+        if other < min(misfit / 2, 1.0) and abs(change) < 1 + rules.leeway:
             _resize(ledger, changes, row, older, 1 + change, rules.leeway / 2)
             for at in range(len(lines) if change > 0 else 0):  # a larger shape is a truer one
                 rest = at_load(ledger.fit[at], load) - beneath(ledger, at, clock.open, load)

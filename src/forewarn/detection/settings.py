@@ -106,9 +106,6 @@ NEW_MARGIN = 0.15
 UNFAMILIAR_WIDTH = 5.0
 """At a new condition, an interval this many times the healthy one makes the row unfamiliar. That is
 6% of the gas turbine's rows, and about 60% of the coal unit's new range."""
-BLIND_WIDTH = 20.0
-"""With dead inputs, this many times makes it `no_data`, and a sensor event tells of less. While an
-event is open the last number holds, since a wide interval cannot show that a fault has gone."""
 ERRORS = 3.0
 """The standard errors of a prediction that a limit makes room for."""
 EXTRAPOLATION = 0.28

@@ -32,7 +32,6 @@ _RULES = np.dtype(
         ("interval", np.int64),
         ("primary", np.int64),  # how many statistics are no further view
         ("unfamiliar", np.float64),
-        ("blind", np.float64),
         ("on_delay", np.int64),
         ("release", np.float64),
         ("collapse", np.float64),
@@ -92,18 +91,20 @@ class Tracker:
     units: Floats
     """Per statistic: its smallest shift, in which levels are measured."""
     limits: Floats
-    """(2, statistics): the limits on its quick and its steady EWMA, in that unit."""
+    """(3, statistics), in that unit: the limits on its quick and its steady EWMA, and the
+    deviation that must always alarm."""
 
     @classmethod
     def beside(cls, rule: Rule, statistics: int, primary: int, interval: int) -> Self:
         units = np.array([max(rule.reach(at).shift, 1e-300) for at in range(statistics)])
-        limits, rules = np.ones((2, statistics)), np.zeros(1, _RULES)
+        limits, rules = np.ones((3, statistics)), np.zeros(1, _RULES)
         rules["interval"], rules["primary"], rules["on_delay"] = interval, primary, rule.on_delay
-        rules["unfamiliar"], rules["blind"] = settings.UNFAMILIAR_WIDTH, settings.BLIND_WIDTH
+        rules["unfamiliar"] = settings.UNFAMILIAR_WIDTH
         rules["settling"] = max(settings.SETTLING[0], settings.SETTLING[1] * interval)
         if isinstance(rule, BaselineChart):
             gains = -np.expm1(-1 / rule.rules["scales"][0])
-            limits = np.maximum(rule.limits["limits"].T[[QUICK, STEADY]] / units, 1.0, order="C")
+            bounds = [*rule.limits["limits"].T[[QUICK, STEADY]], rule.limits["ceiling"]]
+            limits = np.maximum(np.array(bounds) / units, 1.0)
             rules["release"], rules["collapse"] = settings.RELEASE, settings.COLLAPSE
             rules["least_wait"] = settings.OFF_DELAY * rule.on_delay
             rules["weak_wait"] = settings.WEAK_OFF_DELAY
@@ -125,7 +126,7 @@ class Tracker:
     def fits(self, statistics: int) -> bool:
         """Whether the arrays have the sizes that the compiled loops trust."""
         found = self.rules.dtype, self.rules.shape, self.units.shape, self.limits.shape
-        return bool(found == (_RULES, (1,), (statistics,), (2, statistics)))
+        return bool(found == (_RULES, (1,), (statistics,), (3, statistics)))
 
     def start(self) -> Memory:
         book = ledger.empty(len(self.units))
@@ -190,7 +191,8 @@ def _track(
             highest[row], leaders[row] = np.nan, -1
             continue
         collapsed = 0.0
-        widest = rules.blind if doubt[row] == NO_DATA and not clock.open else rules.unfamiliar
+        # A sensor event tells of a dead input. Rows are judged as long as a gross fault would show.
+        coping = doubt[row] == NO_DATA and not clock.open
         state, top, leader, raised, any_on = NORMAL, np.nan, -1, -1, False
         for at in range(len(lines)):
             score, line = scores[at, row], lines[at]
@@ -199,6 +201,7 @@ def _track(
                 continue
             if not score <= top:
                 top, leader = score, at
+            widest = max(limits[2, at] * coping, rules.unfamiliar)
             if state == NORMAL and at < rules.primary and widths[at, row] > widest:
                 state = doubt[row]
             if line.on:
@@ -306,7 +309,9 @@ def _raise_step(
     """Open an event for a step of the recent chart, unless it is the end of another."""
     clock, line = book.clocks[0], book.lines[step.statistic]
     before, after, limit = step.before / unit, (step.before + step.size) / unit, step.limit / unit
-    ended = clock.stamp - clock.closed < rules.settling
+    # For some days, what a repair has left in the recent level may still step back.
+    echo = 2 * rules.shaping if abs(after) < abs(before) else rules.settling
+    ended = clock.stamp - clock.closed < echo
     # An event that only waits for its alarm gives way to a step past its floor, to the other side.
     past = (line.floor - after) * np.sign(line.mean) > rules.step_release * limit
     if clock.open == 1 and book.events[0].quiet and past:
