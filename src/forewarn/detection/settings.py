@@ -108,14 +108,14 @@ UNFAMILIAR_WIDTH = 5.0
 6% of the gas turbine's rows, and about 60% of the coal unit's new range."""
 ERRORS = 3.0
 """The standard errors of a prediction that a limit makes room for."""
-EXTRAPOLATION = 0.28
+EXTRAPOLATION = 0.275
 """The standard error beyond the healthy range, as a share of the change predicted there. The coal
 unit's new range and the gas turbine's part loads need it."""
 CANCELLING = 0.45
 """The part of it that is taken of the changes' sizes, since inputs that cancel may cease to."""
 LONE_TAG = 0.65
 """What is left of it unless most load tags agree. A tag beyond its range alone may be the fault."""
-WITH_PHYSICS = 0.3
+WITH_PHYSICS = 0.27
 """What is left of it, and of the leverage, where physics gives a first estimate. With more, the
 coal unit's new range hides 10 degF."""
 LEVERAGE, LEVERAGE_FLOOR = 0.75, 0.25
@@ -224,5 +224,6 @@ GRADES = (0.5, 1.0, 2.0)
 """The shares of the tolerable at which the severities after the first begin."""
 TOLERABLE_LOSS = 0.5
 """In percent of the heat rate."""
-TOLERABLE_SHIFTS = 4.0
-"""Where a tag's unit is unknown, at least this many smallest shifts are tolerable."""
+TOLERABLE_SHIFTS = 8.0
+"""Where a tag's unit is unknown, this many smallest shifts are tolerable, up to its healthy range.
+At 4, nearly half of the gas turbine's events are critical."""
