@@ -126,8 +126,10 @@ def _place_step(
     # The first hours of an event are all its own.
     settled = newest.start + rules.settling < clock.broke < newest.last_alarm + rules.settling
     # An event that has been this large before, and had all but gone, has come back.
-    gone = abs(at_load(ledger.shapes[before - 1, lead], load)) < rules.leeway * lines[lead].most
-    back = gone and abs(lines[lead].error) < (1 + rules.leeway) * lines[lead].most
+    line = lines[lead]
+    its_own = line.size > rules.leeway * lines[newest.lead].size
+    gone = abs(at_load(ledger.shapes[before - 1, lead], load)) < rules.leeway * line.most
+    back = its_own and gone and abs(line.error) < (1 + rules.leeway) * line.most
     if best >= 0:
         if remains < rules.leeway / 2:
             ledger.events[best].last_alarm = min(ledger.events[best].last_alarm, clock.broke)
