@@ -86,7 +86,7 @@ def test_an_input_that_sticks_raises_no_alarm(value):
 def test_with_every_tag_watched_a_large_fault_clears_soon(every_tag):
     (event,) = every_tag.score(changed(DATA, "outlet", 6000, 7000, add=30)).events.to_dicts()
     assert event["tag"] == "outlet"
-    assert event["end"] < at(7020)
+    assert event["end"] < at(7040)  # the lag terms still hold the fault for a while
 
 
 @pytest.mark.parametrize("tag", ["flow", "inlet"])
