@@ -138,6 +138,13 @@ def test_a_lasting_bias_does_not_hide_a_later_fault(fault, cause):
     assert later["cause"].split(" or ")[0] == cause
 
 
+def test_a_bias_keeps_its_name_while_older_fouling_grows_against_it():
+    run = heater(Fault("fouling", 0.5, 16 * DAY, 24 * DAY), bias(2, 23), days=40, seed=2)
+    _, sensor = events_of(run)
+    assert sensor["cause"].startswith("sensor fault in outlet_temperature")
+    assert sensor["present_deviation"] == pytest.approx(2, rel=0.3)
+
+
 def test_an_older_fault_that_goes_on_growing_is_graded_on():
     run = heater(
         Fault("fouling", 0.6, 15 * DAY, 25 * DAY), bias(4, 21, "drain_temperature"), days=40

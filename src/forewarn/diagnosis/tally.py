@@ -22,6 +22,8 @@ _MILD = 0.5
 """Below this share of the tolerable, all stretches count much alike."""
 _GONE = 3.0
 """Times its noise: a residual within this is healthy."""
+_CLEANER = 4.0
+"""The weight of an event's rows before an older one grew, over those after."""
 _STEADY_LOAD = 0.2
 """In standard units: a position that varies less tells little of a slope."""
 _CALM_ROWS = 8
@@ -179,13 +181,26 @@ def end(stream: Stream, tally: Tally) -> None:
     entries["settled_rows"] = 0.0
 
 
-def resize(stream: Stream, tally: Tally, later: list[Tally], factor: float) -> None:
+def resize(stream: Stream, tally: Tally, later: list[Tally], factor: float, tags: int) -> None:
     """An older event has grown by this factor, or ended with 0. The later ones stand on it."""
     growth = (factor - 1) * tally.sums["level"]
+    if factor > 1:
+        # Errors in a small level would grow with it, so take what the newest seems to have gained.
+        newest = later[-1]
+        gained = newest.present() - newest.worst_stretch()[0]
+        growth[:, 0] = np.where(np.isnan(gained), growth[:, 0], gained)
+        growth[tags] = 0.0
+        newest.sums["recent"] -= growth[:, 0] * newest.sums["recent_weight"]
+        # Its earlier rows had less of the older fault mixed in, so they show its cause best.
+        scale = min(_CLEANER, 1e100 / newest.totals["weight"][0])
+        newest.sums["worst"] *= scale
+        newest.sums["worst_weight"] *= scale
+        newest.totals["weight"] *= scale
+        newest.totals["squared_weight"] *= scale**2
     for each in later:
         each.sums["base"] += growth
     if factor:
-        tally.sums["level"] *= factor
+        tally.sums["level"] += growth
         tally.sums["recent"] *= factor
         tally.totals["sustained"] *= factor
     stream.entries["settled_rows"] = 0.0

@@ -180,7 +180,7 @@ class Episodes:
             return
         place = [each["number"] for each in self._open].index(number)
         if later := tallies[place + 1 :]:
-            tally.resize(self._stream, tallies[place], later, factor)
+            tally.resize(self._stream, tallies[place], later, factor, len(self._fitted.tags))
         elif kind != ledger.RESIZED:
             tally.end(self._stream, tallies[place])
         if kind == ledger.RESIZED:
