@@ -1,6 +1,7 @@
 """The detection protocols. Each takes a detector and returns its figures by name."""
 
 from collections.abc import Callable, Sequence
+from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -31,6 +32,13 @@ CRANFIELD_FAULTS = {
 }
 FORTNIGHT = 14 * 1440
 LOSSES = {"heater": ("fouling", 0.6), "turbine": ("efficiency-loss", 0.3)}
+
+simulation = lru_cache(maxsize=200)(simulate)
+
+
+@cache
+def read(path: Path) -> pl.DataFrame:
+    return forewarn.read(path).frame
 
 
 def ours(**options) -> Detector:
@@ -91,7 +99,7 @@ def smallest_loss(judge: Judge, plant: str, seed: int) -> float:
     kind, largest = LOSSES[plant]
 
     def finds(size: float) -> bool:
-        run = simulate(plant, days=28, seed=seed, faults=(Fault(kind, size, 14 * DAY),))
+        run = simulation(plant, days=28, seed=seed, faults=(Fault(kind, size, 14 * DAY),))
         return flagged(judge(run.frame[FORTNIGHT:])[0][SETTLING_ROWS:]) >= 0.9
 
     return smallest(finds, 0.001, largest)
@@ -101,11 +109,11 @@ def simulated(detector: Detector, plant: str, seeds: Sequence[int]) -> Figures:
     """14 days' training, then 14 healthy days, or the same days with a fault."""
     shifts, losses, events = [], [], []
     for seed in seeds:
-        simulation = simulate(plant, days=28, seed=seed)
-        judge = detector(simulation.frame[:FORTNIGHT], simulation.target)
-        later = simulation.frame[FORTNIGHT:]
+        run = simulation(plant, days=28, seed=seed)
+        judge = detector(run.frame[:FORTNIGHT], run.target)
+        later = run.frame[FORTNIGHT:]
         events.append(len(judge(later)[1]))
-        shifts.append(smallest_shift(judge, later, simulation.target, 0))
+        shifts.append(smallest_shift(judge, later, run.target, 0))
         losses.append(100 * smallest_loss(judge, plant, seed))
     return {
         "smallest shift": float(np.median(shifts)),
@@ -116,7 +124,7 @@ def simulated(detector: Detector, plant: str, seeds: Sequence[int]) -> Figures:
 
 def coal_frame(data: Path, group: str) -> pl.DataFrame:
     tags = load_asset(data.parent / "assets" / f"{group}.toml").tags
-    return forewarn.read(data / "coal-unit" / "unit.csv").frame.select("time", *tags)
+    return read(data / "coal-unit" / "unit.csv").select("time", *tags)
 
 
 def known_range(detector: Detector, frame: pl.DataFrame, target: str) -> Figures:
@@ -143,12 +151,12 @@ def new_range(detector: Detector, frame: pl.DataFrame, target: str, fault: float
 def skab(detector: Detector, data: Path) -> Figures:
     alarms, labels = [], []
     for path in sorted((data / "skab").glob("*/[0-9]*.csv")):
-        frame = forewarn.read(path).frame
+        frame = read(path)
         labels.append(frame["anomaly"].to_numpy()[SKAB_ROWS:] > 0)
         frame = frame.drop("anomaly", "changepoint")
         alarms.append(detector(frame[:SKAB_ROWS], None)(frame[SKAB_ROWS:])[0] == "alarm")
     alarm, faulty = np.concatenate(alarms), np.concatenate(labels)
-    frame = forewarn.read(data / "skab" / "anomaly-free" / "anomaly-free.csv").frame
+    frame = read(data / "skab" / "anomaly-free" / "anomaly-free.csv")
     states, _ = detector(frame[:SKAB_HEALTHY_ROWS], None)(frame[SKAB_HEALTHY_ROWS:])
     return {
         "F1": float(2 * (alarm & faulty).sum() / (alarm.sum() + faulty.sum())),
@@ -159,7 +167,7 @@ def skab(detector: Detector, data: Path) -> Figures:
 
 def tennessee(detector: Detector, data: Path) -> Figures:
     def run(name: str) -> pl.DataFrame:
-        return forewarn.read(data / "tennessee-eastman" / f"{name}.csv").frame
+        return read(data / "tennessee-eastman" / f"{name}.csv")
 
     judge = detector(run("d00"), None)
     found = [flagged(judge(run(f"d{fault:02}_te"))[0][TENNESSEE_ONSET:]) for fault in range(1, 22)]
@@ -169,7 +177,7 @@ def tennessee(detector: Detector, data: Path) -> Figures:
 def cranfield(detector: Detector, data: Path) -> Figures:
     found, false = [], []
     for name, (onset, end) in CRANFIELD_FAULTS.items():
-        frame, first = forewarn.read(data / "cranfield" / f"{name}.csv").frame, int(0.8 * onset)
+        frame, first = read(data / "cranfield" / f"{name}.csv"), int(0.8 * onset)
         states, _ = detector(frame[:first], None)(frame[first:])
         false.append(flagged(states[: onset - first]))
         found.append(flagged(states[onset - first : end - first]))

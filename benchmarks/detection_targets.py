@@ -64,4 +64,4 @@ def misses(case: str, figures: Figures) -> Iterator[str]:
     for figure, (lowest, highest) in TARGETS.get(case, {}).items():
         if figure in figures and not lowest <= figures[figure] <= highest:
             wanted = f"at least {lowest:g}" if highest == inf else f"at most {highest:g}"
-            yield f"Missed: {case}, {figure} is {figures[figure]:.3g}, and should be {wanted}."
+            yield f"Missed: {case}, {figure} is {figures[figure]:.4g}, and should be {wanted}."

@@ -7,9 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from detection_cases import Detector, Figures, flagged, unjudged
-
-import forewarn
+from detection_cases import Detector, Figures, flagged, read, unjudged
 
 AMBIENT = ("AT", "AP", "AH")
 WIND = ("ambient_temp", "wind_speed", "power", "rotor_speed", "nacelle_temp")
@@ -64,7 +62,7 @@ RECORDS = {
 
 def runs(detector: Detector, data: Path, record: Record) -> Iterator[Figures]:
     """The figures of each target and span of training."""
-    whole = forewarn.read(data / record.file).frame.filter(pl.col("time") < record.end)
+    whole = read(data / record.file).filter(pl.col("time") < record.end)
     for target, (sigma, inputs) in record.targets.items():
         for days in record.training_days:
             frame, first = whole.select("time", target, *inputs), days * record.rows_a_day
@@ -103,7 +101,7 @@ def long_record(detector: Detector, data: Path, name: str) -> Figures:
 
 def filter_fouling(detector: Detector, data: Path) -> Figures:
     """The changes of filter are model-labelled: there the pressure drop falls in a step."""
-    whole = forewarn.read(data / RECORDS["gas turbine"].file).frame
+    whole = read(data / RECORDS["gas turbine"].file)
     figures = {}
     for change in FILTER_CHANGES:
         year = pl.col("time").is_between(datetime(change.year, 1, 1), change, "left")

@@ -43,16 +43,17 @@ def each_tag(data: Path) -> Figures:
     return figures
 
 
-def rate(how: str, seeds: Sequence[int]) -> Figures:
+def rate(how: str, seeds: Sequence[int], rates: Sequence[float] = (0.1, 0.5, 2, 10)) -> Figures:
     """False events a month at each accepted rate: 14 days' training, then 60 healthy days."""
-    runs = [simulate(plant, days=74, seed=seed) for plant in PLANTS for seed in seeds]
+    runs = [cases.simulation(plant, days=74, seed=seed) for plant in PLANTS for seed in seeds]
     figures = {}
-    for accepted in (0.1, 0.5, 2, 10):
+    for accepted in rates:
         count = 0
         for run in runs:
             options = WAYS_TO_WATCH[how](run) | {"false_events_per_month": accepted}
-            monitor = forewarn.fit(run.frame[:FORTNIGHT], **options)
-            count += monitor.score(run.frame[FORTNIGHT:]).events.height
+            target = options.pop("target", None)
+            judge = cases.ours(**options)(run.frame[:FORTNIGHT], target)
+            count += len(judge(run.frame[FORTNIGHT:])[1])
         figures[f"at {accepted:g}"] = count / (2 * len(runs))
     return figures
 
@@ -80,10 +81,10 @@ def stability(data: Path, seeds: Sequence[int]) -> Figures:
         measured = cases.known_range(cases.ours(), frame, target)["smallest shift"]
         off.append(forewarn.fit(healthy, target).detectable[target][0] / measured)
         by_span.append(_across_spans(healthy, target))
-    gas = forewarn.read(data / RECORDS["gas turbine"].file).frame[: 14 * 24]
+    gas = cases.read(data / RECORDS["gas turbine"].file)[: 14 * 24]
     for target, (_, inputs) in RECORDS["gas turbine"].targets.items():
         by_span.append(_across_spans(gas.select("time", target, *inputs), target))
-    petrobras = forewarn.read(data / "petrobras" / "real_process_data.csv").frame
+    petrobras = cases.read(data / "petrobras" / "real_process_data.csv")
     span = pl.col("time").is_between(datetime(2017, 12, 24, 12), datetime(2018, 1, 2), "left")
     by_span.append(_across_spans(petrobras.filter(span), "tag100"))
     return {
@@ -103,7 +104,7 @@ def _across_spans(healthy: pl.DataFrame, target: str) -> float:
 def severity(data: Path) -> Figures:
     """The share of each grade among the gas turbine's events."""
     record, grades = RECORDS["gas turbine"], Counter()
-    whole = forewarn.read(data / record.file).frame.filter(pl.col("time") < record.end)
+    whole = cases.read(data / record.file).filter(pl.col("time") < record.end)
     for target, (_, inputs) in record.targets.items():
         for rows in (24 * days for days in record.training_days):
             frame = whole.select("time", target, *inputs)
