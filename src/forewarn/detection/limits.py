@@ -52,7 +52,7 @@ def measure(calibration: Calibration, scales: Floats) -> Spreads:
         traces.append(_trace(values, centre, bounds, gains, averages, peaks, done, stride, stretch))
         first, done = -done % stride, done + values.shape[1]
         if prediction.variance is not None:
-            variances.append(prediction.variance[:, first::stride])
+            variances.append(prediction.variance[:, first::stride].copy())  # frees the chunk
     assert centre is not None
     trace = np.concatenate(traces, axis=2)
     recurring = np.sort(peaks, axis=1)[:, -settings.RECURRING]
